@@ -45,8 +45,9 @@ func NewApprovals(log hclog.Logger) *Approvals {
 func (a *Approvals) wait(ctx context.Context, c *call.Call, arguments string) error {
 	w := &waiter{verdict: make(chan error, 1), Waiting: status.Waiting{
 		ID: strings.ToLower(rand.Text()[:8]), Since: time.Now(),
-		Server: c.Server, Tool: c.Item.Key, Arguments: arguments,
+		Server: c.Server, Tool: c.Item.Key, Arguments: arguments, Client: clientName(c.Caller),
 	}}
+	w.Deadline, _ = ctx.Deadline()
 	a.mu.Lock()
 	full := len(a.waiting) >= maxWaiting
 	if !full {

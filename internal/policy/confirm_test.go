@@ -71,6 +71,24 @@ func TestACancelledCallCannotBeApproved(t *testing.T) {
 	})
 }
 
+func TestAWaitingCallHasItsClientAndItsDeadline(t *testing.T) {
+	for want, caller := range map[string]call.Caller{
+		"":                            {},
+		"an editor":                   {Info: wire.Value(`{"name":"an\n\u001b[31meditor"}`)},
+		"ann":                         {Identity: "ann"},
+		"ann (editor)":                {Identity: "ann", Info: wire.Value(`{"name":"editor"}`)},
+		strings.Repeat("語", 64) + "…": {Info: wire.Value(`{"name":"` + strings.Repeat("語", 999) + `"}`)},
+	} {
+		guarded(t, func(t *testing.T, g *guard) {
+			g.caller = caller
+			verdict, waiting := g.begin(t.Context(), `{}`), g.Waiting()[0]
+			assert.Equal(t, want, waiting.Client)
+			require.Error(t, <-verdict)
+			assert.WithinDuration(t, time.Now(), waiting.Deadline, 0)
+		})
+	}
+}
+
 func TestAnIDIsGoodInEitherCase(t *testing.T) {
 	guarded(t, func(t *testing.T, g *guard) {
 		verdict := g.begin(t.Context(), `{}`)

@@ -8,10 +8,35 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"patchbay/internal/call"
 	"patchbay/internal/catalog/pin"
 	"patchbay/internal/observe/redact"
 	"patchbay/internal/wire"
 )
+
+// maxLabel is how many characters of a name are put before a person.
+const maxLabel = 64
+
+// clientName tells a person who is calling. The identity comes first, since a client can give itself any name.
+func clientName(caller *call.Caller) string {
+	name, identity := label(caller.Info.Get("name").Text()), label(caller.Identity)
+	if name == "" || identity == "" {
+		return identity + name
+	}
+	return identity + " (" + name + ")"
+}
+
+// label makes one short line of a name that a client or a server has chosen.
+func label(name string) string {
+	var line []rune
+	for _, r := range strings.Join(strings.Fields(redact.Printable(name)), " ") {
+		if len(line) == maxLabel {
+			return string(line) + "…"
+		}
+		line = append(line, r)
+	}
+	return string(line)
+}
 
 // Diff shows a person how tools differ from their pins.
 func Diff(changes []pin.Change) string {

@@ -68,6 +68,10 @@ type Waiting struct {
 	Tool      string    `json:"tool"`
 	Arguments string    `json:"arguments"` // as indented JSON
 	Since     time.Time `json:"since"`
+	// Client is the name that the client gives itself, and its identity if it has one. It may be empty.
+	Client string `json:"client,omitempty"`
+	// Deadline is when the call is refused. It is zero for a call that waits without limit.
+	Deadline time.Time `json:"deadline,omitzero"`
 }
 
 // Advice returns the next step for a person whose server is not serving, or "".
