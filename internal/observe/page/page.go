@@ -26,14 +26,14 @@ const (
 	maxFormSize = 16 << 10
 )
 
-//go:embed page.html page.css page.js icon.svg
+//go:embed assets templates
 var files embed.FS
 
 var layout = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page.html").Funcs(template.FuncMap{
 		"brief": status.Brief, "plot": plotOf, "text": redact.Printable,
 		"number": func(n int) string { return humanize.Comma(int64(n)) },
-	}).ParseFS(files, "page.html"))
+	}).ParseFS(files, "templates/*.html"))
 })
 
 // Source returns the running instances as they are now.
@@ -106,7 +106,7 @@ func routes(source Source, buttons bool) *http.ServeMux {
 	for name, kind := range contentTypes {
 		get(name, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Content-Type", kind)
-			http.ServeFileFS(w, r, files, name)
+			http.ServeFileFS(w, r, files, "assets/"+name)
 		})
 	}
 	get("{$}", func(w http.ResponseWriter, r *http.Request) {
