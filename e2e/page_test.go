@@ -62,18 +62,23 @@ func TestTheEndpointsPageIsReadOnlyAndKeepsTextAsText(t *testing.T) {
 	c.Call(unruly, nil)
 	c.Call("<q>invented", nil)
 
-	var page string
+	var private string
+	ui := r.ui()
 	keepDoing(t, func() bool {
-		page = r.fetch(address, "/")
-		return strings.Contains(page, "logged")
+		private = r.fetch(ui, "")
+		return strings.Contains(private, "&lt;u&gt;logged") && strings.Contains(private, "missing")
 	})
-	for _, text := range []string{"i>a", "img src=x>", "b>bold", "u>logged", "s>missing", "q>invented"} {
-		assert.Contains(t, page, "&lt;"+strings.ReplaceAll(text, ">", "&gt;"))
-		assert.NotContains(t, page, "<"+text)
+	open := r.fetch(address, "/")
+	for _, page := range []string{open, private} {
+		for _, text := range []string{"i>a", "img src=x>", "b>bold", "s>missing", "q>invented"} {
+			assert.Contains(t, page, "&lt;"+strings.ReplaceAll(text, ">", "&gt;"))
+			assert.NotContains(t, page, "<"+text)
+		}
+		for _, absent := range []string{token, "\x1b", "\u202e", "<u>"} {
+			assert.NotContains(t, page, absent)
+		}
 	}
-	for _, absent := range []string{token, "\x1b", "\u202e", "<form"} {
-		assert.NotContains(t, page, absent)
-	}
+	assert.NotContains(t, open, "<form")
 	root := strings.TrimSuffix(address, "mcp")
 	response, err := http.Get(root)
 	require.NoError(t, err)
@@ -82,6 +87,29 @@ func TestTheEndpointsPageIsReadOnlyAndKeepsTextAsText(t *testing.T) {
 	assert.NotContains(t, response.Header.Get("Content-Security-Policy"), "unsafe")
 	status, _ := r.press(root, url.Values{"order": {"stop"}, "server": {"b"}}, nil)
 	assert.Equal(t, http.StatusMethodNotAllowed, status)
+}
+
+func TestTheEndpointsPageShowsNoPayloads(t *testing.T) {
+	const payload = "private-text"
+	r := newRig(t)
+	s := r.child("a", legacy, object{"confirm": []string{"hold"}})
+	s.AddTool("fail", func(c *mcptest.Call) { c.Fail(-32000, "cannot do "+payload) })
+	s.AddTool("die", func(c *mcptest.Call) { c.Process.Exit(3, "was given "+payload+"\n") })
+	address := r.listen()
+	c := r.dial(address, legacy)
+	for _, tool := range []string{"a__echo", "a__fail", "a__die"} {
+		c.Call(tool, object{"word": payload})
+	}
+	held := c.Begin("a__hold", object{"word": payload})
+	defer held.Cancel()
+
+	var page string
+	keepDoing(t, func() bool {
+		page = r.fetch(address, "/")
+		return strings.Contains(page, "awaits approval") && strings.Contains(page, "exited with status 3")
+	})
+	assert.NotContains(t, page, payload)
+	assert.Contains(t, r.fetch(r.ui(), ""), "was given "+payload)
 }
 
 func TestThePageSaysWhyEachToolIsHidden(t *testing.T) {

@@ -55,6 +55,7 @@ func run(m *testing.M) (err error) {
 		return fmt.Errorf("building patchbay: %w\n%s", err, output)
 	}
 	patchbay = filepath.Join(dir, "patchbay")
+	defer closeBrowser()
 	m.Run()
 	return nil
 }

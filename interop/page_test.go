@@ -3,122 +3,55 @@
 package interop
 
 import (
-	"bufio"
-	"context"
-	"fmt"
-	"os/exec"
-	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-
-	"patchbay/internal/mcptest"
 )
 
-// A tab is a page in Chromium.
-type tab struct {
-	t   *testing.T
-	ctx context.Context
-}
+func TestPageKeepsWhatTheReaderDidAndFitsAPhone(t *testing.T) {
+	s := newStage(t)
+	s.child("a", guardEcho)
+	s.open()
+	s.use(".log summary", kb.Enter)
+	s.use("input[type=search]", "echo")
 
-func openTab(t *testing.T, address string) tab {
-	chromium, err := exec.LookPath("chromium")
-	require.NoError(t, err, "run `bash interop/install.sh` first")
-	// The sandbox does not work for root, and the browser resolves no name, so it reaches only loopback.
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(chromium), chromedp.NoSandbox,
-		chromedp.WSURLReadTimeout(patience), chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
-	t.Cleanup(cancel)
+	s.client.Call("a__crash", nil)
+	s.awaitText("article", `ready.*1 restart\b`)
+	guarded := s.beginGuarded("<img src=x>")
+	s.check(`$(".log").open && document.activeElement.value === "echo" && !$("main img")`)
+	assert.Equal(t, "a__echo", s.text(".tools tbody tr:not([hidden]) code"))
 
-	var complaints mcptest.Log[string] // a breach of the content security policy is one
-	console := chromedp.Console(ctx)
-	go func() {
-		for message, err := range console {
-			if err == nil {
-				complaints.Add(message.Text)
-			}
-		}
-	}()
-	t.Cleanup(func() { assert.Empty(t, complaints.All()) })
-	page := tab{t, ctx}
-	page.do(chromedp.Navigate(address))
-	return page
-}
-
-func (p tab) do(steps ...chromedp.Action[chromedp.Void]) {
-	p.t.Helper()
-	require.NoError(p.t, chromedp.Do(p.ctx, steps...))
-}
-
-func (p tab) await(condition string) {
-	p.t.Helper()
-	_, err := chromedp.Run(p.ctx, chromedp.Poll[bool](condition, chromedp.WithPollingTimeout(patience)))
-	require.NoError(p.t, err, condition)
-}
-
-func (p tab) awaitText(selector, pattern string) {
-	p.t.Helper()
-	p.await(fmt.Sprintf(`new RegExp(%q, "s").test(document.querySelector(%q)?.innerText)`, pattern, selector))
-}
-
-func TestThePageInChromium(t *testing.T) {
-	serve := serveCommand(t, config{Servers: map[string]server{
-		"text": {Command: patchbay, Args: []string{"demo-server", "text"}, Confirm: []string{"hash"}},
-	}})
-	stdin, err := serve.StdinPipe()
-	require.NoError(t, err)
-	stdout, err := serve.StdoutPipe()
-	require.NoError(t, err)
-	proxy := start(t, serve)
-	client := mcptest.NewClient(t, mcptest.Legacy, stdout, stdin)
-	client.Open()
-	proxy.awaitReady(t, "text")
-
-	ui := exec.CommandContext(t.Context(), patchbay, append([]string{"ui"}, serve.Args[2:]...)...)
-	ui.Env = serve.Env
-	printed, err := ui.StdoutPipe()
-	require.NoError(t, err)
-	start(t, ui)
-	address, err := bufio.NewReader(printed).ReadString('\n')
-	require.NoError(t, err)
-
-	page := openTab(t, strings.TrimSpace(address))
-	page.awaitText("article .facts", "ready")
-	page.await(`window.neverReloaded = true`)
-	page.do(chromedp.Click("summary"), chromedp.SendKeys("input[type=search]", "digest"))
-
-	client.Call("text__crash", nil)
-	page.awaitText("article", `ready.*1 restart\b.*Last error: it exited`)
-	page.awaitText("[id^=recent]", `crash\s+unknown`)
-
-	guarded := client.Begin("text__hash", mcptest.Object{"text": "<img src=x>"})
-	page.awaitText(".waiting pre", "<img src=x>")
-	// What the reader did has outlasted the updates, one of which put a section above all of it.
-	page.await(`document.querySelector("details").open && document.activeElement.value === "digest"`)
-	page.await(`[...document.querySelectorAll(".tools tbody tr:not([hidden]) code")].map(c => c.innerText).join() === "text__hash"`)
-
-	assert.False(t, guarded.Answered())
-	page.do(chromedp.Focus("button[value=approve]"), chromedp.KeyEvent(kb.Enter))
-	assert.Regexp(t, `[0-9a-f]{64}`, guarded.Wait().Text())
-	page.await(`!document.querySelector(".waiting")`)
-
-	guarded = client.Begin("text__hash", mcptest.Object{"text": "again"})
-	page.do(chromedp.Click("button[value=deny]"))
+	s.do(chromedp.EmulateViewport(360, 740))
+	s.await(`innerWidth === 360 && document.documentElement.scrollWidth <= innerWidth`)
+	s.press("[value=deny]")
 	assert.Contains(t, guarded.Wait().Text(), "declined")
-	page.await(`!document.querySelector(".waiting")`)
+	s.await(`!$("#approvals section")`)
+	s.press("[value=restart]")
+	s.awaitText("article .facts", `ready.*2 restarts`)
+}
 
-	page.do(chromedp.Click("button[value=restart]"))
-	page.awaitText("article .facts", `ready.*2 restarts`)
-	assert.Contains(t, client.Call("text__count", mcptest.Object{"text": "a b"}).Text(), "words")
+func TestPageKeepsTheFocusThroughUpdatesAndActions(t *testing.T) {
+	s := newStage(t)
+	s.child("a", guardEcho)
+	s.open()
+	s.use("[value=stop]", kb.Enter)
+	s.await(`document.activeElement.value === "start"`)
+	s.use("[value=start]", kb.Enter)
+	s.awaitText("article .facts", "ready")
+	s.check(`document.activeElement.value === "stop"`)
 
-	page.do(chromedp.EmulateViewport(360, 740))
-	page.await(`innerWidth === 360 && document.documentElement.scrollWidth <= innerWidth`)
-	page.await(`window.neverReloaded`)
+	first, second := s.beginGuarded("first"), s.beginGuarded("second")
+	s.check(`document.activeElement.value === "stop"`)
+	s.use("[value=approve]", kb.Enter)
+	assert.Equal(t, "a ran echo", first.Wait().Text())
+	s.await(`!texts("#approvals").includes("first")`)
+
+	// The focus is before the next call, and not on its button.
+	s.check(`document.activeElement.id === "approvals"`)
+	s.aim("[value=deny]")
+	s.do(chromedp.KeyEvent(kb.Enter + kb.Tab + kb.Enter))
+	assert.Contains(t, second.Wait().Text(), "declined")
+	assert.Equal(t, []string{"stop", "start", "approve", "deny"}, s.orders())
 }

@@ -18,11 +18,8 @@ import (
 	"patchbay/registry"
 )
 
-const (
-	shownLogLines = 30
-	// bytesPerToken is the usual rule of thumb. Each model has a tokenizer of its own.
-	bytesPerToken = 4
-)
+// bytesPerToken is the usual rule of thumb. Each model has a tokenizer of its own.
+const bytesPerToken = 4
 
 // admin returns what the HTTP endpoint shows to an operator.
 func (c controls) admin() http.Handler {
@@ -36,12 +33,12 @@ func (c controls) admin() http.Handler {
 }
 
 func (c controls) Snapshot() page.Snapshot {
+	cfg := c.Config()
 	snapshot := page.Snapshot{
 		PID: os.Getpid(), Version: version.String(), ConfigError: c.ConfigError(), AuditLost: c.AuditLost(),
-		Waiting: c.Waiting(), Recent: c.events.Recent(),
+		Waiting: c.Waiting(), Recent: c.events.Recent(), Disabled: cfg.Disabled,
 	}
 	servers := c.instancesByServer()
-	cfg := c.Config()
 	view, profile := c.merge(cfg, servers), cfg.Profile(c.profile)
 	source := 0
 	for _, instances := range servers {
@@ -68,8 +65,7 @@ func (c controls) describe(instances []status.Instance) page.Server {
 			LastError: in.LastError, Advice: in.Advice(),
 		}
 		if in.Journal != nil {
-			lines := in.Journal.Lines()
-			shown.Log = lines[max(0, len(lines)-shownLogLines):]
+			shown.Log = in.Journal.Lines()
 		}
 		server.Instances = append(server.Instances, shown)
 	}

@@ -18,25 +18,29 @@ import (
 )
 
 func (a *app) uiCommand() *cobra.Command {
-	return &cobra.Command{
+	var port uint16
+	cmd := &cobra.Command{
 		Use:   "ui",
 		Short: "Serve the status page of every running instance, with its controls",
 		Long: `Serve the status page of every running instance of this config, on loopback, until
-interrupted. Whoever has the address that it prints can restart servers and approve calls.`,
-		Example: "  patchbay ui",
+interrupted. Whoever has the address that it prints can read the history of calls, restart
+servers and approve calls. The address has a new secret part each time, even with --port.`,
+		Example: "  patchbay ui\n  patchbay ui --port 7420",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.ui(cmd) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.ui(cmd, port) },
 	}
+	cmd.Flags().Uint16Var(&port, "port", 0, "listen on this `port` of 127.0.0.1, instead of any free one")
+	return cmd
 }
 
 // ui opens no browser, because other users could read the address in its command line.
-func (a *app) ui(cmd *cobra.Command) error {
+func (a *app) ui(cmd *cobra.Command, port uint16) error {
 	if _, err := config.Locate(a.configFlag); err != nil {
 		return err
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
 	if err != nil {
-		return err
+		return fmt.Errorf("%w; choose another port with --port", err)
 	}
 	handler, path := page.Private(a.snapshots, a.sendAction)
 	server := newHTTPServer()

@@ -191,7 +191,7 @@ func (g *Guard) AdmitAdmin(request *http.Request) *Refusal {
 	}
 	return &Refusal{
 		Status:    http.StatusUnauthorized,
-		Reason:    "this needs http.adminToken",
+		Reason:    "this needs http.adminToken of the config; in a browser, reload and give it as the password",
 		Challenge: `Basic realm="patchbay", Bearer realm="patchbay"`,
 	}
 }
