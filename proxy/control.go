@@ -14,6 +14,7 @@ import (
 	"patchbay/internal/config/suggest"
 	"patchbay/internal/control"
 	"patchbay/internal/era/front"
+	"patchbay/internal/observe/history"
 	"patchbay/internal/observe/logs"
 	"patchbay/internal/observe/status"
 	"patchbay/internal/upstream"
@@ -49,6 +50,8 @@ func (c controls) Decide(id string, approved bool) bool {
 func (c controls) Usage(server string) status.Usage { return c.events.Usage(server) }
 
 func (c controls) AuditLost() int { return c.events.AuditLost() }
+
+func (c controls) History() *history.Store { return c.history }
 
 func (c controls) Serve(ctx context.Context, in io.Reader, out io.Writer, client front.Connection) error {
 	return upstream.ServeStdio(ctx, in, out, c.eras, client, c.limits)

@@ -28,6 +28,7 @@ import (
 	"patchbay/internal/instances"
 	"patchbay/internal/invoke"
 	"patchbay/internal/observe"
+	"patchbay/internal/observe/history"
 	"patchbay/internal/observe/logs"
 	"patchbay/internal/observe/redact"
 	"patchbay/internal/policy"
@@ -57,7 +58,7 @@ func sealed(cfg *config.Config, err error) (*Config, error) {
 type Options struct {
 	// Log gets the log. A writer that blocks holds up nothing.
 	Log io.Writer
-	// StateDir is where catalogs, pins, logins and large results are kept.
+	// StateDir is where catalogs, pins, logins, large results and the history are kept.
 	StateDir string
 	// Profile names the profile that ServeStdio's clients get.
 	Profile string
@@ -82,6 +83,7 @@ type Proxy struct {
 	flushLog func()
 
 	events    *observe.Stream
+	history   *history.Store
 	pins      pin.Store
 	instances *instances.Manager
 	approvals *policy.Approvals
@@ -113,7 +115,9 @@ func New(c *Config, opts Options) *Proxy {
 	if err := trust.Problem(); err != nil {
 		p.log.Warn(err.Error())
 	}
-	p.events = observe.New(p.log, p.redactor)
+	savedCalls := history.FilesOf(opts.StateDir, cfg.Path)
+	p.history = history.NewStore(savedCalls, p.redactor)
+	p.events = observe.New(p.log, p.redactor, p.history)
 
 	catalogs := catalog.Store{Dir: opts.state("catalogs"), Redactor: p.redactor}
 	results := spill.NewStore(opts.state("results"), p.log)
@@ -144,6 +148,7 @@ func New(c *Config, opts Options) *Proxy {
 	p.pruning.Go(func() {
 		catalogs.Prune()
 		results.Prune(0)
+		savedCalls.Prune()
 	})
 	return p
 }
@@ -163,6 +168,7 @@ func (p *Proxy) Reload(c *Config) {
 		p.log.Warn(warning)
 	}
 	p.events.AuditTo(cfg.Audit)
+	p.history.Configure(cfg.History)
 	if old := p.instances.Config(); old != nil {
 		p.log.Info("reloading the config")
 		p.events.Publish(call.Event{Kind: call.EventReload, Outcome: call.OK})

@@ -41,7 +41,7 @@ type entry struct {
 }
 
 func (e *entry) route() Route {
-	return Route{Source: e.source, Key: e.Item.Key, Item: e.Item, Searched: e.Searched}
+	return Route{Source: e.source, Key: e.Item.Key, Item: e.Item, Searched: e.Searched, Hidden: e.Hidden}
 }
 
 func newNamespace(sources []Source, kind catalog.Kind, opts Options) namespace {

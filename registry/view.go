@@ -41,6 +41,8 @@ type Route struct {
 	Item   *call.Item // nil for a resource that is not listed
 	// Searched is set for a tool that is found by search, and not listed.
 	Searched bool
+	// Hidden is why clients are not shown it, if they are not.
+	Hidden Reason
 }
 
 // View is the merged catalog.

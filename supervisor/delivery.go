@@ -138,9 +138,19 @@ func (d *Delivery) Fail(ctx context.Context, c *call.Call, cause error) call.Rep
 	if ended := context.Cause(ctx); errors.Is(cause, call.ErrShutdown) || ended != nil && errors.Is(cause, ended) {
 		cause = fmt.Errorf("gave no answer before the end: %w", cause)
 	}
-	summary, stderr, _ := strings.Cut(d.instance.opts.Redactor.Clean(cause.Error()), "\n")
-	text := fmt.Sprintf("Server %q %s. %s\n%s", d.instance.settings.Load().Name, summary, outcome.Advice(), stderr)
-	return call.Unanswered(c.Method, outcome, strings.TrimSpace(text))
+	summary, stderr := d.describe(cause.Error())
+	reply := call.Unanswered(c.Method, outcome, strings.TrimSpace(summary+" "+outcome.Advice()+"\n"+stderr))
+	if status, ok := errors.AsType[*downstream.StatusError](cause); ok && status.Detail != "" {
+		// The body of an HTTP error may repeat the arguments.
+		reply.Cause, _ = d.describe(strings.Replace(cause.Error(), ": "+status.Detail, "", 1))
+	}
+	return reply
+}
+
+// describe returns a sentence about the server, and the further lines of a cause.
+func (d *Delivery) describe(cause string) (summary, rest string) {
+	summary, rest, _ = strings.Cut(d.instance.opts.Redactor.Clean(cause), "\n")
+	return fmt.Sprintf("Server %q %s.", d.instance.settings.Load().Name, summary), rest
 }
 
 // End is the end of one request. The call may have further rounds.

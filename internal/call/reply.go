@@ -2,6 +2,7 @@ package call
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -39,6 +40,8 @@ type Reply struct {
 	Result  wire.Object
 	Error   wire.Value
 	Outcome Outcome
+	// Cause is why patchbay itself has ended the call, for the operator. It quotes no payload.
+	Cause string
 	// Tool is the server's tool that the reply is from, if any. An older client needs its output schema.
 	Tool *Item
 }
@@ -100,6 +103,7 @@ func Unanswered(method string, delivery Outcome, text string) Reply {
 		reply = Fail(&wire.Error{Code: codeUndelivered, Message: text, Data: data.Value()})
 	}
 	reply.Outcome = delivery
+	reply.Cause, _, _ = strings.Cut(text, " "+delivery.Advice())
 	return reply
 }
 

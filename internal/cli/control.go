@@ -100,6 +100,7 @@ func (a *app) tellAll(ctx context.Context, request control.Request) error {
 func (a *app) controlCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.statusCommand(),
+		a.historyCommand(),
 		a.uiCommand(),
 		a.logsCommand(),
 		a.approveCommand(),

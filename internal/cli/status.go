@@ -56,6 +56,7 @@ func (a *app) status(cmd *cobra.Command, asJSON bool) error {
 	} else if err != nil {
 		return err
 	}
+	remarks = append(remarks, a.historyRemarks(rows)...)
 	a.fillVersions(cmd.Context(), rows)
 	slices.SortStableFunc(rows, func(a, b control.Row) int { return a.ProxyPID - b.ProxyPID })
 
@@ -71,6 +72,23 @@ func (a *app) status(cmd *cobra.Command, asJSON bool) error {
 		fmt.Fprintln(out, remark)
 	}
 	return printErr
+}
+
+// historyRemarks looks at the files itself when there is no instance to report on them.
+func (a *app) historyRemarks(rows []control.Row) (remarks []string) {
+	var problems []string
+	for _, row := range rows {
+		problems = append(problems, row.HistoryProblem)
+	}
+	if files, err := a.historyFiles(); err == nil && len(rows) == 0 {
+		problems = append(problems, files.Damage())
+	}
+	for _, problem := range problems {
+		if problem != "" {
+			remarks = append(remarks, oneLine(problem)+".")
+		}
+	}
+	return remarks
 }
 
 // fillVersions completes the rows of the first release, which tells its version only in a snapshot.

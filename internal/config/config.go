@@ -19,6 +19,7 @@ type Config struct {
 	LogLevel       string // trace, debug, info, warn, error or off
 	LogFormat      string // text or json
 	Audit          string // the audit file, or ""
+	History        History
 	HTTP           Endpoint
 	Profiles       map[string]*Profile
 	Warnings       []string // each "file:line: cause"

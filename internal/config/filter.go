@@ -25,6 +25,16 @@ func (g Globs) Match(name string) bool {
 	return slices.ContainsFunc(g, func(p *glob.Pattern) bool { return p.Match(name) })
 }
 
+// FirstMatch returns the first pattern that matches name, or "".
+func (g Globs) FirstMatch(name string) string {
+	for _, p := range g {
+		if p.Match(name) {
+			return p.String()
+		}
+	}
+	return ""
+}
+
 // Unmatched returns the patterns that match none of names.
 func (g Globs) Unmatched(names []string) []string {
 	var unmatched []string

@@ -59,7 +59,11 @@ func (c *Conn) Next() (Reply, error) {
 }
 
 // Answer sends a reply.
-func (c *Conn) Answer(reply Reply) error { return json.NewEncoder(c).Encode(reply) }
+func (c *Conn) Answer(reply Reply) error {
+	encoder := json.NewEncoder(c)
+	encoder.SetEscapeHTML(false) // so that a payload reads as it was sent
+	return encoder.Encode(reply)
+}
 
 func receive[T Request | Reply](c *Conn) (message T, err error) {
 	line, err := c.buffered.ReadBytes('\n')

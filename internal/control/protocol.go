@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"patchbay/internal/catalog/pin"
+	"patchbay/internal/observe/history"
 	"patchbay/internal/observe/page"
 	"patchbay/internal/observe/status"
 	"patchbay/internal/version"
@@ -25,17 +26,19 @@ const (
 	OpRepin    = "repin"
 	OpTrust    = "trust"
 	OpSnapshot = "snapshot"
+	OpHistory  = "history"
 	OpPing     = "ping"
 	OpYield    = "yield"
 )
 
 // Request is what a command asks of an instance.
 type Request struct {
-	Op     string  `json:"op"`
-	Server string  `json:"server,omitempty"`
-	ID     string  `json:"id,omitempty"`
-	Follow bool    `json:"follow,omitempty"`
-	Window *Window `json:"window,omitempty"`
+	Op      string        `json:"op"`
+	Server  string        `json:"server,omitempty"`
+	ID      string        `json:"id,omitempty"`
+	Follow  bool          `json:"follow,omitempty"`
+	Window  *Window       `json:"window,omitempty"`
+	History history.Query `json:"history,omitzero"`
 }
 
 // Window is a client that wants to join a shared daemon. After the daemon's Reply the connection carries MCP.
@@ -59,36 +62,38 @@ type Program struct {
 
 // Reply is one answer of an instance.
 type Reply struct {
-	Error       string         `json:"error,omitempty"`
-	Unknown     bool           `json:"unknown,omitempty"` // the request named a server or call that is not here
-	ConfigError string         `json:"configError,omitempty"`
-	Rows        []Row          `json:"rows,omitempty"`
-	Changes     []pin.Change   `json:"changes,omitempty"`
-	Lines       []string       `json:"lines,omitempty"`
-	Snapshot    *page.Snapshot `json:"snapshot,omitempty"`
+	Error       string          `json:"error,omitempty"`
+	Unknown     bool            `json:"unknown,omitempty"` // the request named a server or call that is not here
+	ConfigError string          `json:"configError,omitempty"`
+	Rows        []Row           `json:"rows,omitempty"`
+	Changes     []pin.Change    `json:"changes,omitempty"`
+	Lines       []string        `json:"lines,omitempty"`
+	Snapshot    *page.Snapshot  `json:"snapshot,omitempty"`
+	Call        *history.Record `json:"call,omitempty"`
 }
 
 // Row is one instance of a server, as status --json prints it.
 type Row struct {
-	Name        string           `json:"name"`
-	State       status.State     `json:"state"`
-	PID         int              `json:"pid"`
-	Tools       int              `json:"tools"`
-	Restarts    int              `json:"restarts"`
-	LastError   string           `json:"lastError"`
-	ProxyPID    int              `json:"proxyPid"`
-	Version     string           `json:"version"` // of the patchbay that runs it
-	Since       time.Time        `json:"since,omitzero"`
-	Era         string           `json:"era,omitempty"`
-	Scope       string           `json:"scope"`
-	Directory   string           `json:"directory,omitempty"`
-	Advice      string           `json:"advice,omitempty"`
-	PinNote     string           `json:"pinNote,omitempty"`
-	Waiting     []status.Waiting `json:"waiting,omitempty"`
-	ScopeReason string           `json:"scopeReason,omitempty"`
-	ConfigError string           `json:"configError,omitempty"`
-	AuditLost   int              `json:"auditLost,omitempty"`
-	Uptime      float64          `json:"uptimeSeconds"`
+	Name           string           `json:"name"`
+	State          status.State     `json:"state"`
+	PID            int              `json:"pid"`
+	Tools          int              `json:"tools"`
+	Restarts       int              `json:"restarts"`
+	LastError      string           `json:"lastError"`
+	ProxyPID       int              `json:"proxyPid"`
+	Version        string           `json:"version"` // of the patchbay that runs it
+	Since          time.Time        `json:"since,omitzero"`
+	Era            string           `json:"era,omitempty"`
+	Scope          string           `json:"scope"`
+	Directory      string           `json:"directory,omitempty"`
+	Advice         string           `json:"advice,omitempty"`
+	PinNote        string           `json:"pinNote,omitempty"`
+	Waiting        []status.Waiting `json:"waiting,omitempty"`
+	ScopeReason    string           `json:"scopeReason,omitempty"`
+	ConfigError    string           `json:"configError,omitempty"`
+	AuditLost      int              `json:"auditLost,omitempty"`
+	HistoryProblem string           `json:"historyProblem,omitempty"`
+	Uptime         float64          `json:"uptimeSeconds"`
 	// These three cover all instances of the server in one patchbay.
 	Calls   int     `json:"calls"`
 	Errors  int     `json:"errors"`
@@ -103,31 +108,33 @@ func Rows(target Target) []Row {
 	for _, w := range target.Waiting() {
 		waiting[w.Server] = append(waiting[w.Server], w)
 	}
+	historyProblem := target.History().Problem()
 	for i, s := range servers {
 		usage := target.Usage(s.Name)
 		rows[i] = Row{
-			Name:        s.Name,
-			State:       s.State,
-			PID:         s.PID,
-			Tools:       len(s.Tools()),
-			Restarts:    s.Restarts,
-			LastError:   s.LastError,
-			ProxyPID:    os.Getpid(),
-			Version:     version.String(),
-			Since:       s.Since,
-			Era:         s.Era,
-			Scope:       string(s.Settings.Scope),
-			Directory:   s.Directory,
-			Advice:      s.Advice(),
-			PinNote:     s.PinNote(),
-			Waiting:     waiting[s.Name],
-			ScopeReason: s.Settings.ScopeReason,
-			ConfigError: target.ConfigError(),
-			AuditLost:   target.AuditLost(),
-			Uptime:      s.Uptime().Seconds(),
-			Calls:       usage.Calls,
-			Errors:      usage.Errors,
-			Latency:     usage.Median.Seconds(),
+			Name:           s.Name,
+			State:          s.State,
+			PID:            s.PID,
+			Tools:          len(s.Tools()),
+			Restarts:       s.Restarts,
+			LastError:      s.LastError,
+			ProxyPID:       os.Getpid(),
+			Version:        version.String(),
+			Since:          s.Since,
+			Era:            s.Era,
+			Scope:          string(s.Settings.Scope),
+			Directory:      s.Directory,
+			Advice:         s.Advice(),
+			PinNote:        s.PinNote(),
+			Waiting:        waiting[s.Name],
+			ScopeReason:    s.Settings.ScopeReason,
+			ConfigError:    target.ConfigError(),
+			AuditLost:      target.AuditLost(),
+			HistoryProblem: historyProblem,
+			Uptime:         s.Uptime().Seconds(),
+			Calls:          usage.Calls,
+			Errors:         usage.Errors,
+			Latency:        usage.Median.Seconds(),
 		}
 		delete(waiting, s.Name) // they are shown with the server's first row
 	}

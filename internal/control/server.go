@@ -74,6 +74,8 @@ func (s Server) answer(ctx context.Context, conn *Conn, request Request) error {
 		return conn.Answer(Reply{Rows: Rows(s.Target), ConfigError: s.Target.ConfigError()})
 	case OpSnapshot:
 		return conn.Answer(Reply{Snapshot: new(s.Target.Snapshot())})
+	case OpHistory:
+		return s.history(conn, request.History)
 	case OpLogs:
 		return s.logs(ctx, conn, request)
 	case OpApprove, OpDeny:

@@ -11,6 +11,7 @@ import (
 	"patchbay/internal/catalog/pin"
 	"patchbay/internal/config"
 	"patchbay/internal/era/front"
+	"patchbay/internal/observe/history"
 	"patchbay/internal/observe/logs"
 	"patchbay/internal/observe/page"
 	"patchbay/internal/observe/status"
@@ -50,6 +51,8 @@ type Target interface {
 	Usage(server string) status.Usage
 	// AuditLost returns how many audit lines could not be written.
 	AuditLost() int
+	// History returns the latest calls.
+	History() *history.Store
 	// Snapshot returns what the status page shows.
 	Snapshot() page.Snapshot
 	// Names returns the name of every tool and prompt, as a client in the given directory has them.

@@ -14,6 +14,7 @@ import (
 	"patchbay/internal/catalog/pin"
 	"patchbay/internal/config"
 	"patchbay/internal/observe"
+	"patchbay/internal/observe/history"
 	"patchbay/internal/observe/redact"
 	"patchbay/supervisor"
 )
@@ -30,7 +31,7 @@ func newRig(t *testing.T, pinDir string) *rig {
 	m := NewManager(life, Options{
 		Supervisor: supervisor.Options{Log: log, Redactor: redactor},
 		Pins:       pin.Store{Dir: pinDir, Redactor: redactor},
-		Events:     observe.New(log, redactor),
+		Events:     observe.New(log, redactor, history.NewStore(history.FilesOf("", ""), nil)),
 	})
 	t.Cleanup(func() {
 		end()

@@ -83,10 +83,24 @@ func (a *nameAddress) missing(v *instances.View) (call.Reply, Target) {
 	reply := call.Failf(mcp.INVALID_PARAMS, "%s", text)
 	route, hidden := v.Hidden(a.kind, a.name)
 	if !hidden {
+		reply.Cause = "No server offers this name."
 		return reply, Target{}
 	}
-	reply.Outcome = call.Denied
-	return reply, routeIn(v, route).Target
+	target := routeIn(v, route).Target
+	reply.Outcome, reply.Cause = call.Denied, ruleThatHides(route.Hidden, target, a.caller)
+	return reply, target
+}
+
+func ruleThatHides(why registry.Reason, target Target, caller *call.Caller) string {
+	switch why {
+	case registry.Blocked:
+		return fmt.Sprintf("It matches %q in the server's block.", target.Settings.Filter.Block.FirstMatch(target.Key))
+	case registry.NotAllowed:
+		return "It matches nothing in the server's allow."
+	case registry.OutsideProfile:
+		return fmt.Sprintf("It is not in the profile %q.", caller.Profile)
+	}
+	return fmt.Sprintf("It %s.", why)
 }
 
 func (a *nameAddress) rewrite(route Route, params wire.Object) wire.Object {
@@ -136,7 +150,9 @@ func (a *uriAddress) locate(v *instances.View) (registry.Route, bool) {
 func (a *uriAddress) missing(*instances.View) (call.Reply, Target) {
 	data := wire.Object{wire.Field("uri", wire.String(a.uri))}.Value()
 	missing := &wire.Error{Code: mcp.RESOURCE_NOT_FOUND, Message: "no server has this resource", Data: data}
-	return call.Fail(missing), Target{}
+	reply := call.Fail(missing)
+	reply.Cause = "No server has this resource."
+	return reply, Target{}
 }
 
 func (a *uriAddress) rewrite(route Route, params wire.Object) wire.Object {

@@ -11,8 +11,10 @@ import (
 	"patchbay/internal/era"
 	"patchbay/internal/instances"
 	"patchbay/internal/observe"
+	"patchbay/internal/observe/history"
 	"patchbay/internal/policy"
 	"patchbay/internal/policy/spill"
+	"patchbay/internal/wire"
 	"patchbay/supervisor"
 )
 
@@ -49,8 +51,9 @@ type invocation struct {
 	invoker *Invoker
 	opts    Options
 	address address
-	route   Route     // zero until the call is resolved
-	resumed *roundKey // the suspended round that the request answers, unless it came with a ticket
+	route   Route       // zero until the call is resolved
+	sent    wire.Object // the params of this round as the stages have left them, once it has a route
+	resumed *roundKey   // the suspended round that the request answers, unless it came with a ticket
 	memory
 }
 
@@ -59,6 +62,7 @@ type memory struct {
 	delivery supervisor.Delivery // whether it has been charged to a rate, and whether it has been sent
 	approved *Target             // what a person has agreed to call
 	asker    *Target             // the server that has asked a question, and alone may get the answer
+	trail    history.Trail
 }
 
 // Invoke takes a call to its server, and returns the last reply or a round for the client to answer.
@@ -87,6 +91,7 @@ func (iv *Invoker) Invoke(ctx context.Context, c *call.Call, opts Options) call.
 // observedRound makes one round and reports it. With a refusal, that is how the round ends.
 func (inv *invocation) observedRound(ctx context.Context, c *call.Call, stop *refusal) call.Reply {
 	ctx, c, round := inv.invoker.events.BeginRound(ctx, c)
+	inv.sent = nil
 	var reply call.Reply
 	if stop != nil {
 		reply = inv.refuse(c, stop)
@@ -95,7 +100,7 @@ func (inv *invocation) observedRound(ctx context.Context, c *call.Call, stop *re
 	}
 	reply = inv.shape(c, reply)
 	server, name := inv.destination()
-	round.End(ctx, server, name, reply)
+	round.End(ctx, observe.Ending{Server: server, Name: name, Sent: inv.sent, Reply: reply}, &inv.trail)
 	return reply
 }
 
@@ -131,7 +136,9 @@ func (inv *invocation) prepare(ctx context.Context, c *call.Call) (*call.Call, *
 	outgoing := c.With(inv.address.rewrite(inv.route, c.Params))
 	outgoing.Server, outgoing.Item = inv.route.Settings.Name, inv.route.Item
 	for _, stage := range stages {
-		if stop := stage(ctx, inv, outgoing); stop != nil {
+		stop := stage(ctx, inv, outgoing)
+		inv.sent = outgoing.Params
+		if stop != nil {
 			return nil, stop
 		}
 	}
@@ -157,6 +164,6 @@ func (inv *invocation) destination() (server, name string) {
 func (iv *Invoker) Answer(ctx context.Context, c *call.Call, tool string, answer call.HandlerFunc) call.Reply {
 	ctx, c, round := iv.events.BeginRound(ctx, c)
 	reply := answer(ctx, c)
-	round.End(ctx, "", tool, reply)
+	round.End(ctx, observe.Ending{Name: tool, Reply: reply}, new(history.Trail))
 	return reply
 }

@@ -59,7 +59,7 @@ func unconfirmed(c *call.Call, why error) call.Reply {
 		text += " An earlier round of this call may have taken effect, so check what happened before you repeat it."
 	}
 	reply := call.ToolError(text)
-	reply.Outcome = call.Denied
+	reply.Outcome, reply.Cause = call.Denied, fmt.Sprintf("The tool matches confirm, and %v.", why)
 	return reply
 }
 

@@ -7,6 +7,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"patchbay/internal/call"
+	"patchbay/internal/observe/history"
 	"patchbay/internal/wire"
 )
 
@@ -61,7 +62,9 @@ func (s *suspended) take(key roundKey) (memory, bool) {
 	defer s.mu.Unlock()
 	open, ok := s.others.Peek(key)
 	if open.count > 1 {
-		s.others.Add(key, openRounds{open.memory, open.count - 1})
+		rest := openRounds{open.memory, open.count - 1}
+		rest.trail = history.Trail{} // two calls must not become one in the history
+		s.others.Add(key, rest)
 	} else {
 		s.others.Remove(key)
 	}

@@ -78,7 +78,7 @@ func (a *audit) flush() {
 	for i := range events {
 		_ = encoder.Encode(a.lineOf(&events[i])) // a line always encodes
 	}
-	lines := redact.Escape(batch.String(), invisible)
+	lines := redact.Escape(batch.String(), redact.Invisible)
 	written, err := a.write(lines)
 	if written > 0 {
 		a.torn = lines[written-1] != '\n'

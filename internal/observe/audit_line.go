@@ -3,7 +3,6 @@ package observe
 import (
 	"os"
 	"time"
-	"unicode"
 
 	"patchbay/internal/call"
 )
@@ -63,6 +62,3 @@ func (a *audit) lineOf(e *call.Event) *line {
 	}
 	return l
 }
-
-// invisible is what JSON lets stand though a terminal obeys it, such as C1 controls and changes of direction.
-func invisible(r rune) bool { return r > '~' && !unicode.IsPrint(r) }

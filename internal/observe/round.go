@@ -3,10 +3,14 @@ package observe
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"patchbay/internal/call"
 	"patchbay/internal/era"
+	"patchbay/internal/observe/history"
+	"patchbay/internal/wire"
 )
 
 // Round is a call that is being observed, or one round of a call whose server asks for input.
@@ -26,17 +30,29 @@ func (s *Stream) BeginRound(ctx context.Context, c *call.Call) (context.Context,
 	return ctx, c, round
 }
 
-// End reports how the round ended. Server and name are where the call led, and empty if that was nowhere.
-func (r Round) End(ctx context.Context, server, name string, reply call.Reply) {
+// Ending is how a round has ended.
+type Ending struct {
+	// Server and Name are where the call led, and empty if that was nowhere.
+	Server, Name string
+	// Sent is the params as the server got them or would have. It is nil if the call did not get so far.
+	Sent  wire.Object
+	Reply call.Reply
+}
+
+// End reports a round. All the rounds of one call have the same trail.
+func (r Round) End(ctx context.Context, end Ending, trail *history.Trail) {
 	s, c := r.stream, r.call
 	defer s.roundEnded()
-	e := call.Event{Kind: call.EventCall, Server: server, Method: c.Method, Name: name, Outcome: outcomeOf(ctx, reply)}
+	reply := end.Reply
+	e := call.Event{Kind: call.EventCall, Server: end.Server, Method: c.Method, Name: end.Name}
+	e.Outcome = outcomeOf(ctx, reply)
+	e.Cause = causeOf(e.Outcome, reply)
 	e.Duration = time.Since(r.began)
 	e.Time = r.began.Add(e.Duration)
 	if era.NeedsInput(reply.Result) {
 		e.Kind = call.EventRound
 	}
-	if name == "" {
+	if end.Name == "" {
 		e.Requested = c.Params.Get("name").Text()
 	}
 	// These cost more than all the rest, and only a file or a span shows them.
@@ -47,6 +63,10 @@ func (r Round) End(ctx context.Context, server, name string, reply call.Reply) {
 		}
 	}
 	s.publish(ctx, &e, c.Caller)
+	if end.Sent == nil {
+		end.Sent = c.Params
+	}
+	s.history.Add(&e, history.Exchange{Params: end.Sent, Reply: reply}, trail)
 }
 
 func (s *Stream) roundEnded() {
@@ -68,6 +88,21 @@ func outcomeOf(ctx context.Context, reply call.Reply) call.Outcome {
 		return call.Errored
 	}
 	return call.OK
+}
+
+// causeOf says why a call has failed without quoting its answer, which only the history may show.
+func causeOf(outcome call.Outcome, reply call.Reply) string {
+	switch {
+	case outcome == call.OK:
+		return ""
+	case outcome == call.WasCancelled:
+		return "The client cancelled it or went away."
+	case reply.Cause != "":
+		return strings.Clone(reply.Cause) // it may be a small part of a long text
+	case reply.Error != nil:
+		return fmt.Sprintf("The answer was error %d.", reply.ErrorCode())
+	}
+	return "The tool reported an error."
 }
 
 // Verdict reports that a guarded call was approved, or why it was not.

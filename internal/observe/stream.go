@@ -1,5 +1,5 @@
 // Package observe is the one stream of call and lifecycle events, and what listens to it:
-// the audit file, the tally behind metrics and status, and traces. No listener blocks.
+// the history, the audit file, the tally behind metrics and status, and traces. No listener blocks.
 package observe
 
 import (
@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"patchbay/internal/call"
+	"patchbay/internal/observe/history"
 	"patchbay/internal/observe/redact"
 )
 
@@ -25,6 +26,7 @@ const (
 type Stream struct {
 	log       hclog.Logger
 	redactor  *redact.Redactor
+	history   *history.Store
 	traces    *traces // nil when tracing is off
 	audit     atomic.Pointer[audit]
 	auditLost atomic.Int64
@@ -39,10 +41,10 @@ type Stream struct {
 }
 
 // New returns a Stream, which exports traces if the environment asks for that.
-func New(log hclog.Logger, redactor *redact.Redactor) *Stream {
+func New(log hclog.Logger, redactor *redact.Redactor, calls *history.Store) *Stream {
 	return &Stream{
 		log: log, redactor: redactor, traces: newTraces(log, redactor), quiet: make(chan struct{}, 1),
-		clients: map[string]string{},
+		history: calls, clients: map[string]string{},
 	}
 }
 
@@ -117,13 +119,14 @@ func (s *Stream) clip(text string) string {
 // Close writes out what is pending. It gives up on a file or a collector that does not take it.
 func (s *Stream) Close() {
 	s.closing.Store(true)
-	if s.inFlight.Load() > 0 && (s.audit.Load() != nil || s.traces != nil) {
+	if s.inFlight.Load() > 0 && (s.audit.Load() != nil || s.traces != nil || s.history.UsesDisk()) {
 		select {
 		case <-s.quiet:
 		case <-time.After(lastCallsWait):
 		}
 	}
 	s.AuditTo("")
+	s.history.Close()
 	if s.traces != nil {
 		s.traces.close()
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"patchbay/internal/call"
+	"patchbay/internal/observe/history"
 	"patchbay/internal/observe/redact"
 	"patchbay/internal/observe/status"
 	"patchbay/internal/wire"
@@ -23,7 +24,8 @@ import (
 
 func newStream(t testing.TB) *Stream {
 	t.Setenv("OTEL_SDK_DISABLED", "true")
-	s := New(hclog.NewNullLogger(), new(redact.Redactor))
+	redactor := new(redact.Redactor)
+	s := New(hclog.NewNullLogger(), redactor, history.NewStore(history.FilesOf("", ""), redactor))
 	t.Cleanup(s.Close)
 	s.SetServers([]string{"a"})
 	return s
@@ -34,7 +36,7 @@ func caller(s *Stream) func() {
 	c := &call.Call{Method: call.ToolsCall, Params: params, Caller: &call.Caller{Info: wire.Value(`{"name":"agent"}`)}}
 	return func() {
 		ctx, _, round := s.BeginRound(context.Background(), c)
-		round.End(ctx, "a", "echo", reply)
+		round.End(ctx, Ending{Server: "a", Name: "echo", Reply: reply}, new(history.Trail))
 	}
 }
 

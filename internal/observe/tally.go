@@ -128,7 +128,8 @@ func (s *Stream) Recent() []call.Event {
 	s.mu.Unlock()
 	slices.Reverse(calls)
 	for i := range calls {
-		for _, text := range []*string{&calls[i].Client, &calls[i].Identity, &calls[i].Name, &calls[i].Requested} {
+		e := &calls[i]
+		for _, text := range []*string{&e.Client, &e.Identity, &e.Name, &e.Requested, &e.Cause} {
 			*text = s.redactor.Clean(*text)
 		}
 	}

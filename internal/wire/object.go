@@ -127,6 +127,24 @@ func (o Object) Value() Value {
 	return e.gathered
 }
 
+// Head returns the beginning of what Value would, in a copy of at most limit bytes.
+func (o Object) Head(limit int) []byte {
+	if o.Size() <= limit {
+		return o.Value()
+	}
+	head := make(headWriter, 0, limit)
+	_ = Write(&head, o) // it takes everything
+	return head
+}
+
+// A headWriter keeps what fits in its capacity.
+type headWriter []byte
+
+func (h *headWriter) Write(p []byte) (int, error) {
+	*h = append(*h, p[:min(len(p), cap(*h)-len(*h))]...)
+	return len(p), nil
+}
+
 // Size implements Frame.
 func (o Object) Size() int {
 	size := len("{}") + max(len(o)-1, 0)

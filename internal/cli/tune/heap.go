@@ -12,10 +12,12 @@ import (
 )
 
 const (
-	// With the default GOGC a heap this small would be collected after every second large result.
-	smallHeap        = 8 << 20
-	smallHeapPercent = 400
-	defaultPercent   = 100
+	// With the default GOGC a small heap would be collected after every second large result.
+	// So garbage gets the same room beside any heap that is smaller than this.
+	garbageRoom = 16 << 20
+	// The runtime never aims below 4 MiB times GOGC, so a greater one would give a tiny heap more room than that.
+	maxPercent     = 400
+	defaultPercent = 100
 
 	// After a trimInterval in which less than idleAllocation was allocated,
 	// memory goes back to the system if it has grown by more than spareMemory.
@@ -37,10 +39,7 @@ func Heap() (stop func()) {
 
 // setGCPercent sets GOGC by the live heap, now and after every collection.
 func setGCPercent(ctx context.Context, current int) {
-	next := defaultPercent
-	if readUsage().live < smallHeap {
-		next = smallHeapPercent
-	}
+	next := min(max(int(100*garbageRoom/max(readUsage().live, 1)), defaultPercent), maxPercent)
 	if next != current {
 		debug.SetGCPercent(next)
 	}

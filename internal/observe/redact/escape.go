@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -59,6 +60,9 @@ func Escape(text string, chosen func(rune) bool) string {
 	}
 	return string(out)
 }
+
+// Invisible chooses what JSON lets stand though a terminal obeys it, such as C1 controls and changes of direction.
+func Invisible(r rune) bool { return r > '~' && !unicode.IsPrint(r) }
 
 func unquote(quoted string) string { return quoted[1 : len(quoted)-1] }
 

@@ -87,9 +87,16 @@ func (r *Redactor) Clean(text string) string {
 // drops an ending that may be the first part of a secret.
 func (r *Redactor) CleanCut(text string) string {
 	text = strings.TrimRight(Printable(text), replacement) // the cut may have split a character
-	end := min(r.unfinishedSecret(text), unfinishedAuthority(text))
-	spans := slices.DeleteFunc(r.find(text), func(s span) bool { return s.start >= end })
-	return maskSpans(text[:end], spans)
+	return maskUpTo(text, r.find(text), min(r.unfinishedSecret(text), unfinishedAuthority(text)))
+}
+
+// HideKnownCut is [Redactor.HideKnown] for text whose end has been cut off, as CleanCut is for Clean.
+func (r *Redactor) HideKnownCut(text string) string {
+	return maskUpTo(text, r.findKnown(text), r.unfinishedSecret(text))
+}
+
+func maskUpTo(text string, spans []span, end int) string {
+	return maskSpans(text[:end], slices.DeleteFunc(spans, func(s span) bool { return s.start >= end }))
 }
 
 // Printable returns text as valid UTF-8, without terminal control sequences
