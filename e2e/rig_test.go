@@ -41,7 +41,7 @@ func newSerialRig(t *testing.T) *rig {
 	r := &rig{t: t, binary: "patchbay", home: home, settings: object{"startupWait": mcptest.Patience.String()}}
 	r.env = map[string]string{
 		"HOME": home, "USERPROFILE": home, "PATCHBAY_CONFIG": r.path("config.json"), "PATCHBAY_STATE_DIR": r.path("state"),
-		"GORACE": watchRaces(t),
+		"GORACE": watchRaces(t), "PATCHBAY_NOTIFY": "off",
 	}
 	for _, name := range []string{"PATH", "SYSTEMROOT", "GOCOVERDIR"} {
 		r.env[name] = os.Getenv(name)

@@ -14,7 +14,7 @@ func TestScripts(t *testing.T) {
 	t.Parallel()
 	good, recent, broken := scriptServer(t, legacy), scriptServer(t, modern), scriptServer(t, legacy)
 	broken.OnStart(failToStart)
-	vars := map[string]string{"GORACE": watchRaces(t)}
+	vars := map[string]string{"GORACE": watchRaces(t), "PATCHBAY_NOTIFY": "off"}
 	for name, s := range map[string]*mcptest.Server{"GOOD": good, "NEW": recent, "BROKEN": broken} {
 		program, args := s.Command()
 		vars["SERVER"], vars["FLAG"], vars[name] = program, args[0], args[1]

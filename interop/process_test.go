@@ -115,7 +115,7 @@ func serveCommand(t *testing.T, cfg config) *exec.Cmd {
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(path, data, 0o600))
 	cmd := exec.CommandContext(t.Context(), patchbay, "serve", "--config", path)
-	cmd.Env = append(os.Environ(), "PATCHBAY_STATE_DIR="+filepath.Join(dir, "state"))
+	cmd.Env = append(os.Environ(), "PATCHBAY_STATE_DIR="+filepath.Join(dir, "state"), "PATCHBAY_NOTIFY=off")
 	return cmd
 }
 

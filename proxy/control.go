@@ -17,6 +17,7 @@ import (
 	"patchbay/internal/observe/history"
 	"patchbay/internal/observe/logs"
 	"patchbay/internal/observe/status"
+	"patchbay/internal/policy/desktop"
 	"patchbay/internal/upstream"
 	"patchbay/internal/wire"
 )
@@ -45,6 +46,12 @@ func (c controls) Waiting() []status.Waiting { return c.approvals.Waiting() }
 
 func (c controls) Decide(id string, approved bool) bool {
 	return c.approvals.Decide(id, approved)
+}
+
+func (c controls) Missed(id string) error { return c.approvals.Missed(id) }
+
+func (c controls) NotifyDesktop() {
+	c.announcing.Go(func() { c.approvals.Announce(c.life, desktop.Show) })
 }
 
 func (c controls) Usage(server string) status.Usage { return c.events.Usage(server) }

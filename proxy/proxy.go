@@ -93,8 +93,10 @@ type Proxy struct {
 	limits    upstream.Options
 
 	configError atomic.Pointer[string] // why the last edit of the config is not in effect
+	life        context.Context
 	end         context.CancelCauseFunc
 	pruning     sync.WaitGroup
+	announcing  sync.WaitGroup
 
 	mu     sync.Mutex // held for a whole Reload or Close
 	closed bool
@@ -106,7 +108,7 @@ func New(c *Config, opts Options) *Proxy {
 	c = cmp.Or(c, &Config{})
 	cfg := config.Unseal(c)
 	life, end := context.WithCancelCause(context.Background())
-	p := &Proxy{profile: opts.Profile, redactor: new(redact.Redactor), end: end}
+	p := &Proxy{profile: opts.Profile, redactor: new(redact.Redactor), life: life, end: end}
 	p.controlHandle = control.NewHandle(controls{p})
 	if opts.Log == nil {
 		opts.Log = io.Discard
@@ -219,6 +221,7 @@ func (p *Proxy) Close() {
 		p.log.Warn("a renewed login was not saved, so its server may need a new one", "error", err)
 	}
 	p.pruning.Wait()
+	p.announcing.Wait()
 	p.events.Close()
 	p.flushLog()
 }

@@ -26,8 +26,8 @@ func (a *app) approveCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeServers,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if a.decideCall(cmd, control.OpApprove, args[0], "approved") == nil {
-				return nil
+			if found, err := a.decideCall(cmd, control.OpApprove, args[0], "approved"); found {
+				return err
 			}
 			return a.approveTools(cmd, args[0], yes)
 		},
@@ -44,24 +44,31 @@ func (a *app) denyCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.decideCall(cmd, control.OpDeny, args[0], "denied")
+			_, err := a.decideCall(cmd, control.OpDeny, args[0], "denied")
+			return err
 		},
 	}
 }
 
-func (a *app) decideCall(cmd *cobra.Command, op, id, done string) error {
+// decideCall also reports whether an instance knew the call, even if only as one that has stopped waiting.
+func (a *app) decideCall(cmd *cobra.Command, op, id, done string) (found bool, _ error) {
 	// Only one instance has the call, so the errors of the others do not count.
-	var decided atomic.Bool
+	var answer atomic.Pointer[control.Reply]
 	err := a.eachInstance(cmd.Context(), func(conn *control.Conn) error {
-		_, err := conn.Ask(control.Request{Op: op, ID: id})
-		decided.CompareAndSwap(false, err == nil)
+		reply, err := conn.Ask(control.Request{Op: op, ID: id})
+		if err == nil || reply.TooLate {
+			answer.Store(&reply)
+		}
 		return err
 	})
-	if !decided.Load() {
-		return err
+	switch reply := answer.Load(); {
+	case reply == nil:
+		return false, err
+	case reply.TooLate:
+		return true, errors.New(reply.Error)
 	}
 	fmt.Fprintln(cmd.OutOrStdout(), "The call is", done+".")
-	return nil
+	return true, nil
 }
 
 // approveTools trusts exactly the definitions that it has shown, whatever the server says in the meantime.

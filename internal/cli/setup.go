@@ -54,7 +54,9 @@ func (a *app) newProxy(cfg *config.Config, log io.Writer) *proxy.Proxy {
 		opts.StateDir, _ = config.StateDir() // without one, every start is a cold one
 	}
 	process.Enclose()
-	return proxy.New(config.Seal(cfg), opts)
+	p := proxy.New(config.Seal(cfg), opts)
+	control.Of(p).NotifyDesktop()
+	return p
 }
 
 // loadOneShot is oneShot for the config file.

@@ -144,9 +144,7 @@ func printStatus(out io.Writer, rows []control.Row) {
 			details = append(details, oneLine(row.Name+" "+row.PinNote+"."))
 		}
 		for _, w := range row.Waiting {
-			details = append(details, fmt.Sprintf("A call to %q of %s is waiting, with these arguments:\n%s\n"+
-				"Run 'patchbay approve %s' or 'patchbay deny %[4]s'.",
-				w.Tool, oneLine(w.Server), indent(w.Arguments), oneLine(w.ID)))
+			details = append(details, describeWaiting(w))
 		}
 		if row.AuditLost > 0 {
 			details = append(details, fmt.Sprintf("Process %d could not write %d of its audit lines; its log says why.",
@@ -160,4 +158,17 @@ func printStatus(out io.Writer, rows []control.Row) {
 	for _, detail := range slices.Compact(slices.Sorted(slices.Values(details))) {
 		fmt.Fprintf(out, "\n%s\n", detail)
 	}
+}
+
+func describeWaiting(w status.Waiting) string {
+	from, left := "", ""
+	if w.Client != "" {
+		from = " from " + oneLine(w.Client)
+	}
+	if !w.Deadline.IsZero() {
+		left = " It has " + status.Brief(max(0, time.Until(w.Deadline)).Truncate(time.Second)) + " left."
+	}
+	return fmt.Sprintf("A call to %q of %s%s is waiting, with these arguments:\n%s\n"+
+		"Run 'patchbay approve %s' or 'patchbay deny %[5]s'.%s",
+		w.Tool, oneLine(w.Server), from, indent(w.Arguments), oneLine(w.ID), left)
 }

@@ -80,7 +80,8 @@ type Server struct {
 
 	Filter          Filter
 	Confirm         Globs
-	Searched        bool // its tools are found by search, and not listed
+	ConfirmTimeout  *time.Duration // nil leaves it to what the client can be told while it waits
+	Searched        bool           // its tools are found by search, and not listed
 	Pin             bool
 	RepairArguments bool
 	ResourceTools   bool

@@ -20,6 +20,8 @@ type file struct {
 	profiles []*profileDraft
 	http     httpDraft
 	audit    template
+
+	confirmTimeout *time.Duration // for the servers that get none from themselves or from defaults
 }
 
 func newFile(path string) *file {
@@ -62,6 +64,7 @@ func (f *file) keys() section {
 		named("profiles", valueFunc(f.addProfiles)),
 		named("http", at(&f.http.line, strict{f.http.keys()})),
 		named("startupWait", scalar(&f.StartupWait, parseDuration)),
+		named("confirmTimeout", scalar(&f.confirmTimeout, optional(parseDuration))).addedLater(),
 		named("maxNameLength", scalar(&f.MaxNameLength, atLeast(minNameLength, parseInt))),
 		named("maxMessageSize", scalar(&f.MaxMessageSize, atLeast(minMessageSize, parseSize))),
 		named("logLevel", scalar(&f.LogLevel, logLevels.parse)),
@@ -116,6 +119,7 @@ func (d *draft) keys() section {
 		named("allow allowedTools enabledTools enabled_tools includeTools", allowed(&d.Filter.Allow)),
 		named("block blockedTools disabledTools disabled_tools excludeTools deny", additive{globs(&d.Filter.Block)}),
 		named("confirm", additive{globs(&d.Confirm)}),
+		named("confirmTimeout", scalar(&d.ConfirmTimeout, optional(parseDuration))).addedLater(),
 		named("expose", scalar(&d.Searched, exposures.parse)),
 		named("pin", scalar(&d.Pin, booleans.parse)),
 		named("repairArguments", scalar(&d.RepairArguments, booleans.parse)),

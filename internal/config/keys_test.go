@@ -106,3 +106,17 @@ func TestANearMissOfAKeyThatWasAddedLaterStillLoads(t *testing.T) {
 	assert.Contains(t, cfg.Warnings[0], `did you mean "stopTimeout"?`)
 	assert.Equal(t, 2*time.Second, cfg.Servers[0].StopTimeout)
 }
+
+func TestConfirmTimeoutComesFromTheNearestPlace(t *testing.T) {
+	const servers = "mcpServers: {a: {command: a, confirmTimeout: 0}, b: {command: b}}\n"
+	for text, want := range map[string]*time.Duration{
+		"":                   nil,
+		"confirmTimeout: 1s": new(time.Second),
+		"defaults: {confirmTimeout: 1m}\nconfirmTimeout: 1s": new(time.Minute),
+	} {
+		cfg := mustParse(t, servers+text)
+		assert.Empty(t, cfg.Warnings)
+		assert.Equal(t, new(time.Duration(0)), cfg.Servers[0].ConfirmTimeout)
+		assert.Equal(t, want, cfg.Servers[1].ConfirmTimeout)
+	}
+}

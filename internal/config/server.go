@@ -106,6 +106,7 @@ func (p *parser) servers(f *file) {
 			continue
 		}
 		d.Name, d.Prefix = e.name, *cmp.Or(d.prefix, &e.name)
+		d.ConfirmTimeout = cmp.Or(d.ConfirmTimeout, f.confirmTimeout)
 		f.Servers = append(f.Servers, d.resolve(p, &f.Config))
 	}
 	slices.Sort(f.Variables)

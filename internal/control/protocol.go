@@ -64,6 +64,7 @@ type Program struct {
 type Reply struct {
 	Error       string          `json:"error,omitempty"`
 	Unknown     bool            `json:"unknown,omitempty"` // the request named a server or call that is not here
+	TooLate     bool            `json:"tooLate,omitempty"` // the call that it named has stopped waiting
 	ConfigError string          `json:"configError,omitempty"`
 	Rows        []Row           `json:"rows,omitempty"`
 	Changes     []pin.Change    `json:"changes,omitempty"`

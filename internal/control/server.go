@@ -79,10 +79,7 @@ func (s Server) answer(ctx context.Context, conn *Conn, request Request) error {
 	case OpLogs:
 		return s.logs(ctx, conn, request)
 	case OpApprove, OpDeny:
-		if !s.Target.Decide(request.ID, request.Op == OpApprove) {
-			return &NotFoundError{fmt.Sprintf("no call with the id %.40q is waiting", request.ID)}
-		}
-		return conn.Answer(Reply{})
+		return s.decide(conn, request)
 	case OpChanges:
 		return s.changes(conn, request.Server)
 	case OpReload:
@@ -103,6 +100,16 @@ func (s Server) answer(ctx context.Context, conn *Conn, request Request) error {
 		return conn.Answer(Reply{})
 	}
 	return fmt.Errorf("this instance does not do %q", request.Op)
+}
+
+func (s Server) decide(conn *Conn, request Request) error {
+	if s.Target.Decide(request.ID, request.Op == OpApprove) {
+		return conn.Answer(Reply{})
+	}
+	if why := s.Target.Missed(request.ID); why != nil {
+		return conn.Answer(Reply{Error: "too late: that call was not run, because " + why.Error(), TooLate: true})
+	}
+	return &NotFoundError{fmt.Sprintf("no call with the id %.40q is waiting", request.ID)}
 }
 
 // yield answers with the state that the servers had, so that the next daemon can keep some stopped.

@@ -41,6 +41,10 @@ type Target interface {
 	// Waiting returns the calls that wait for approval, and Decide rules on one if it is among them.
 	Waiting() []status.Waiting
 	Decide(id string, approved bool) bool
+	// Missed returns why a call stopped waiting before anybody decided on it, or nil.
+	Missed(id string) error
+	// NotifyDesktop has the calls that wait from now on announced on the desktop.
+	NotifyDesktop()
 	// Withheld returns the tools of a server that differ from their pins, in any of its instances.
 	Withheld(server string) []pin.Change
 	// Trust pins them, provided that they still have the digest that a Snapshot gave.

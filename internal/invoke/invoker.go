@@ -55,6 +55,8 @@ type invocation struct {
 	sent    wire.Object // the params of this round as the stages have left them, once it has a route
 	resumed *roundKey   // the suspended round that the request answers, unless it came with a ticket
 	memory
+
+	progress *policy.Progress // the way back to the client, once it has had progress about a wait for approval
 }
 
 // memory is what has happened to a call so far. It lasts through reroutes and rounds.

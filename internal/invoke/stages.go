@@ -7,6 +7,7 @@ import (
 	"patchbay/internal/call"
 	"patchbay/internal/catalog/schema"
 	"patchbay/internal/era"
+	"patchbay/internal/policy"
 )
 
 // A stage may edit the params of the outgoing call, or refuse it. It runs again for each
@@ -37,6 +38,9 @@ func check(_ context.Context, inv *invocation, c *call.Call) *refusal {
 }
 
 func confirm(ctx context.Context, inv *invocation, c *call.Call) *refusal {
+	if inv.progress != nil {
+		c.Peer = inv.progress
+	}
 	target := inv.route.Target
 	if c.Method != call.ToolsCall || !target.Settings.Confirm.Match(target.Key) {
 		return nil
@@ -45,7 +49,9 @@ func confirm(ctx context.Context, inv *invocation, c *call.Call) *refusal {
 		return nil
 	}
 	inv.delivery.GiveUpTurn() // a person may take minutes
-	if err := inv.invoker.approvals.Confirm(ctx, c); err != nil {
+	err := inv.invoker.approvals.Confirm(ctx, c, target.Settings.ConfirmTimeout)
+	inv.progress, _ = c.Peer.(*policy.Progress)
+	if err != nil {
 		return &refusal{unconfirmed(c, err), fmt.Sprintf("its tool needs confirmation now, and %v", err)}
 	}
 	inv.approved = new(target)
@@ -57,6 +63,9 @@ func unconfirmed(c *call.Call, why error) call.Reply {
 	text := fmt.Sprintf("Tool %q of server %q needs confirmation and was not run: %v.", c.Item.Key, c.Server, why)
 	if call.IsLaterRound(c.Params) {
 		text += " An earlier round of this call may have taken effect, so check what happened before you repeat it."
+	}
+	if advice := policy.Advice(why); advice != "" {
+		text += " " + advice
 	}
 	reply := call.ToolError(text)
 	reply.Outcome, reply.Cause = call.Denied, fmt.Sprintf("The tool matches confirm, and %v.", why)

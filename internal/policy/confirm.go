@@ -10,24 +10,46 @@ import (
 
 	"patchbay/internal/call"
 	"patchbay/internal/era"
+	"patchbay/internal/observe/status"
 	"patchbay/internal/wire"
 )
 
 const (
+	// answerTime is how long a person has, unless confirmTimeout is set.
 	answerTime = 2 * time.Minute
+	// silentAnswerTime replaces it when the client can be told nothing meanwhile. Most clients give up after 60 s.
+	silentAnswerTime = 50 * time.Second
 	// maxShown is the most arguments that are put before a person. Nobody agrees to a part of them.
 	maxShown = 1 << 20
 )
 
 var (
 	errDeclined    = errors.New("the user declined it")
-	errUnanswered  = errors.New("nobody agreed to it within two minutes")
 	errTooLong     = errors.New("its arguments are over 1 MiB, which is too much to show for confirmation")
 	errRepeatedKey = errors.New("its arguments repeat a key, so nobody can tell which value the server would use")
 )
 
-// Confirm returns nil when a person has agreed to a call, and otherwise why not.
-func (a *Approvals) Confirm(ctx context.Context, c *call.Call) (refusal error) {
+// A timeoutError is a call that nobody decided on in time.
+type timeoutError struct {
+	limit time.Duration
+	asked bool // the client put the question to its user
+}
+
+func (e timeoutError) Error() string { return "nobody agreed to it within " + status.Brief(e.limit) }
+
+// Advice tells a model what to do about a refusal, or returns "".
+func Advice(refusal error) string {
+	if timeout, ok := errors.AsType[timeoutError](refusal); !ok || timeout.asked {
+		return ""
+	}
+	return "Tell the user, who must approve it outside this client. When they are ready, repeat the call. " +
+		"While it waits, they run 'patchbay status' in a terminal and then 'patchbay approve' with the id that " +
+		"it shows, or approve it in 'patchbay ui'. Do not approve it yourself."
+}
+
+// Confirm returns nil when a person has agreed to a call, and otherwise why not. The timeout is the server's
+// confirmTimeout. If it sends progress, it makes a [Progress] the call's Peer, which the call must then keep.
+func (a *Approvals) Confirm(ctx context.Context, c *call.Call, timeout *time.Duration) (refusal error) {
 	defer func() { a.OnVerdict(c, refusal) }()
 	arguments := c.Params.WithDefault("arguments", wire.EmptyObject).Get("arguments")
 	if len(arguments) > maxShown {
@@ -36,8 +58,6 @@ func (a *Approvals) Confirm(ctx context.Context, c *call.Call) (refusal error) {
 	if !jsontext.Value(arguments).IsValid(jsontext.AllowInvalidUTF8(true)) {
 		return errRepeatedKey
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, answerTime, errUnanswered)
-	defer cancel()
 	shown := legible(arguments)
 	message := fmt.Sprintf("Let server %q run its tool %q with these arguments?\n\n%s", c.Server, c.Item.Key, shown)
 	form := wire.Object{
@@ -45,7 +65,13 @@ func (a *Approvals) Confirm(ctx context.Context, c *call.Call) (refusal error) {
 		wire.Field("message", wire.String(message)),
 		wire.Field("requestedSchema", wire.Value(`{"type":"object","properties":{}}`)),
 	}
-	if !era.CanAnswer(c.Caller, call.Elicit, form) {
+	canAsk := era.CanAnswer(c.Caller, call.Elicit, form)
+	if limit := waitLimit(timeout, canAsk || wantsProgress(c)); limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, timeoutError{limit, canAsk})
+		defer cancel()
+	}
+	if !canAsk {
 		return a.wait(ctx, c, shown)
 	}
 	switch answer := c.Peer.Ask(ctx, call.Elicit, form); {
@@ -57,4 +83,15 @@ func (a *Approvals) Confirm(ctx context.Context, c *call.Call) (refusal error) {
 		return errDeclined
 	}
 	return nil
+}
+
+// waitLimit returns how long a call waits for a person, or 0 for no limit.
+func waitLimit(configured *time.Duration, clientIsTold bool) time.Duration {
+	switch {
+	case configured != nil:
+		return *configured
+	case clientIsTold:
+		return answerTime
+	}
+	return silentAnswerTime
 }

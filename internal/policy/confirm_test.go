@@ -2,7 +2,9 @@ package policy
 
 import (
 	"context"
+	"errors"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -16,11 +18,20 @@ import (
 )
 
 // An absentUser answers no question.
-type absentUser struct{}
+type absentUser struct {
+	mu       sync.Mutex
+	progress []wire.Object
+}
 
-func (absentUser) Notify(string, wire.Object) {}
+func (u *absentUser) Notify(method string, params wire.Object) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if method == call.Progress {
+		u.progress = append(u.progress, params)
+	}
+}
 
-func (absentUser) Ask(ctx context.Context, _ string, _ wire.Object) call.Reply {
+func (*absentUser) Ask(ctx context.Context, _ string, _ wire.Object) call.Reply {
 	<-ctx.Done()
 	return call.Result(wire.Field("action", wire.String("accept")))
 }
@@ -28,7 +39,10 @@ func (absentUser) Ask(ctx context.Context, _ string, _ wire.Object) call.Reply {
 // A guard is the approvals of one client's calls.
 type guard struct {
 	*Approvals
-	caller call.Caller
+	caller  call.Caller
+	user    absentUser
+	timeout *time.Duration
+	last    *call.Call
 }
 
 func guarded(t *testing.T, test func(*testing.T, *guard)) {
@@ -37,9 +51,10 @@ func guarded(t *testing.T, test func(*testing.T, *guard)) {
 
 // begin returns when the call has its verdict or is waiting.
 func (g *guard) begin(ctx context.Context, params string) <-chan error {
-	c := &call.Call{Params: wire.Value(params).Object(), Caller: &g.caller, Peer: absentUser{}, Item: &call.Item{Key: "t"}}
+	c := &call.Call{Params: wire.Value(params).Object(), Caller: &g.caller, Peer: &g.user, Item: &call.Item{Key: "t"}}
+	g.last = c
 	verdict := make(chan error, 1)
-	go func() { verdict <- g.Confirm(ctx, c) }()
+	go func() { verdict <- g.Confirm(ctx, c, g.timeout) }()
 	synctest.Wait()
 	return verdict
 }
@@ -49,16 +64,98 @@ func assertDenied(t *testing.T, why string, verdict error) {
 	assert.ErrorContains(t, verdict, why)
 }
 
-func TestTwoMinutesWithoutAnAnswerAreARefusal(t *testing.T) {
-	for _, capabilities := range []string{`{}`, `{"elicitation":{}}`} {
+const withToken = `{"_meta":{"progressToken":0}}`
+
+func TestACallWithoutAnAnswerIsRefusedAtItsLimit(t *testing.T) {
+	const asks = `{"elicitation":{}}`
+	for _, c := range []struct {
+		capabilities, params string
+		timeout              *time.Duration
+		want                 time.Duration
+	}{
+		{`{}`, `{}`, nil, 50 * time.Second},
+		{`{}`, `{"_meta":{"progressToken":null}}`, nil, 50 * time.Second},
+		{`{}`, withToken, nil, 2 * time.Minute},
+		{asks, `{}`, nil, 2 * time.Minute},
+		{`{}`, `{}`, new(time.Hour), time.Hour},
+		{`{}`, withToken, new(time.Second), time.Second},
+		{asks, `{}`, new(time.Second), time.Second},
+	} {
 		guarded(t, func(t *testing.T, g *guard) {
-			g.caller.Capabilities = wire.Value(capabilities)
+			g.caller.Capabilities, g.timeout = wire.Value(c.capabilities), c.timeout
 			start := time.Now()
-			assertDenied(t, "nobody agreed to it within two minutes", <-g.begin(t.Context(), `{}`))
-			assert.Equal(t, 2*time.Minute, time.Since(start))
+			refusal := <-g.begin(t.Context(), c.params)
+			assertDenied(t, "nobody agreed to it within", refusal)
+			assert.Equal(t, c.want, time.Since(start))
+			assert.Equal(t, c.capabilities != asks, strings.Contains(Advice(refusal), "patchbay approve"))
 			assert.Empty(t, g.Waiting())
 		})
 	}
+}
+
+func TestATimeoutOfZeroIsNoLimit(t *testing.T) {
+	guarded(t, func(t *testing.T, g *guard) {
+		g.timeout = new(time.Duration(0))
+		verdict := g.begin(t.Context(), `{}`)
+		time.Sleep(24 * time.Hour)
+		assert.Zero(t, g.Waiting()[0].Deadline)
+		require.True(t, g.Decide(g.Waiting()[0].ID, true))
+		assert.NoError(t, <-verdict)
+	})
+}
+
+func TestAnApprovalAtTheDeadlineEndsOneWay(t *testing.T) {
+	guarded(t, func(t *testing.T, g *guard) {
+		for range 200 {
+			verdict, waiting := g.begin(t.Context(), `{}`), g.Waiting()[0]
+			time.Sleep(time.Until(waiting.Deadline))
+			approved := g.Decide(waiting.ID, true)
+			assert.Equal(t, approved, <-verdict == nil)
+			assert.Equal(t, approved, g.Missed(waiting.ID) == nil)
+		}
+	})
+}
+
+func TestProgressIsRepeatedAndTheServersOwnFollowsOn(t *testing.T) {
+	guarded(t, func(t *testing.T, g *guard) {
+		verdict, id := g.begin(t.Context(), withToken), g.Waiting()[0].ID
+		time.Sleep(2*progressInterval + time.Second)
+		require.True(t, g.Decide(id, true))
+		require.NoError(t, <-verdict)
+		for _, value := range []string{"0", "0.25", "1", "1"} {
+			g.last.Peer.Notify(call.Progress, wire.Object{wire.Field("progress", wire.Value(value))})
+		}
+		time.Sleep(time.Minute)
+
+		var values []string
+		for _, params := range g.user.progress {
+			values = append(values, string(params.Get("progress")))
+		}
+		assert.Equal(t, []string{"0.0000010", "0.0000020", "0.0000030", "0.0000040", "0.25", "1", "1"}, values)
+		assert.Contains(t, g.user.progress[0].Get("message").Text(), "patchbay approve "+id)
+	})
+}
+
+func TestCallsThatComeTogetherShareANotification(t *testing.T) {
+	guarded(t, func(t *testing.T, g *guard) {
+		shown := make(chan string, maxWaiting)
+		go g.Announce(t.Context(), func(_ context.Context, _, body string) error {
+			shown <- body
+			return errors.New("no desktop")
+		})
+		for range 20 {
+			g.begin(t.Context(), `{"arguments":{"a":"private"}}`)
+		}
+		require.Len(t, shown, 1)
+		first := <-shown
+		assert.Contains(t, first, "patchbay approve "+g.Waiting()[0].ID)
+		assert.NotContains(t, first, "private")
+
+		require.True(t, g.Decide(g.Waiting()[1].ID, false))
+		assert.Contains(t, <-shown, "18 calls")
+		time.Sleep(time.Hour)
+		assert.Empty(t, shown)
+	})
 }
 
 func TestACancelledCallCannotBeApproved(t *testing.T) {
@@ -66,8 +163,9 @@ func TestACancelledCallCannotBeApproved(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		reply, id := g.begin(ctx, `{}`), g.Waiting()[0].ID
 		cancel()
-		require.Error(t, <-reply)
 		assert.False(t, g.Decide(id, true))
+		require.Error(t, <-reply)
+		assert.ErrorContains(t, g.Missed(id), "its client cancelled it")
 	})
 }
 
