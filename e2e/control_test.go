@@ -162,11 +162,10 @@ func TestWithNothingRunningTheCommandsSaySo(t *testing.T) {
 	r.child("a", legacy)
 	assert.Contains(t, r.succeed("status"), "No patchbay is running")
 	assert.Equal(t, []statusRow{}, r.status())
-	for _, command := range []string{"start", "logs"} {
-		output, status := r.run(command, "a")
-		assert.Equal(t, 1, status)
-		assert.Contains(t, output, "no patchbay is running")
-	}
+	assert.Contains(t, r.succeed("logs", "a"), "no patchbay is running")
+	output, status := r.run("start", "a")
+	assert.Equal(t, 1, status)
+	assert.Contains(t, output, "no patchbay is running")
 }
 
 func TestLogsHoldTheLastHundredLinesAsPlainText(t *testing.T) {

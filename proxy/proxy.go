@@ -58,7 +58,7 @@ func sealed(cfg *config.Config, err error) (*Config, error) {
 type Options struct {
 	// Log gets the log. A writer that blocks holds up nothing.
 	Log io.Writer
-	// StateDir is where catalogs, pins, logins, large results and the history are kept.
+	// StateDir is where catalogs, pins, logins, large results, the logs of servers and the history are kept.
 	StateDir string
 	// Profile names the profile that ServeStdio's clients get.
 	Profile string
@@ -77,10 +77,11 @@ type controlHandle = control.Handle
 // Proxy runs the servers of a Config and serves them as one.
 type Proxy struct {
 	controlHandle
-	profile  string
-	redactor *redact.Redactor
-	log      hclog.Logger
-	flushLog func()
+	profile    string
+	redactor   *redact.Redactor
+	log        hclog.Logger
+	flushLog   func()
+	serverLogs *logs.Store
 
 	events    *observe.Stream
 	history   *history.Store
@@ -124,12 +125,13 @@ func New(c *Config, opts Options) *Proxy {
 	catalogs := catalog.Store{Dir: opts.state("catalogs"), Redactor: p.redactor}
 	results := spill.NewStore(opts.state("results"), p.log)
 	p.pins = pin.Store{Dir: pin.Dir(opts.StateDir, cfg.Path), Redactor: p.redactor}
+	p.serverLogs = logs.NewStore(opts.StateDir, cfg.Path, p.log)
 	directory, _ := os.Getwd() // without one, servers of project scope get no root
 
 	// The layers follow, from the servers up to the clients.
 	p.instances = instances.NewManager(life, instances.Options{
 		Supervisor: supervisor.Options{
-			Log: p.log, Redactor: p.redactor, Store: catalogs,
+			Log: p.log, Redactor: p.redactor, Store: catalogs, Logs: p.serverLogs,
 			StateDir: opts.StateDir, MaxMessageSize: cfg.MaxMessageSize,
 			Pauses: new(supervisor.Pauses),
 		},
@@ -220,6 +222,7 @@ func (p *Proxy) Close() {
 	if err := oauth.SaveUnsaved(); err != nil {
 		p.log.Warn("a renewed login was not saved, so its server may need a new one", "error", err)
 	}
+	p.serverLogs.Close()
 	p.pruning.Wait()
 	p.announcing.Wait()
 	p.events.Close()

@@ -28,7 +28,8 @@ type Options struct {
 	Log            hclog.Logger
 	Redactor       *redact.Redactor
 	Store          catalog.Store
-	StateDir       string // where logins are kept; without it there are none
+	Logs           *logs.Store // without it the server's log ends with the instance
+	StateDir       string      // where logins are kept; without it there are none
 	MaxMessageSize int
 	Pauses         *Pauses // without it the instance keeps its server's pauses to itself
 	// Environ is the environment that the server's process inherits from. Without it, that is patchbay's own.
@@ -88,6 +89,7 @@ func New(ctx context.Context, settings *config.Server, opts Options) *Instance {
 		ended:       make(chan struct{}),
 	}
 	in.journal = logs.NewTail(opts.Redactor, func(line string) { opts.Log.Info(line) })
+	opts.Logs.Save(settings.Name, in.journal, in.ended)
 	in.configure(settings)
 	l := newLoop(ctx, in)
 	go l.run()
@@ -110,7 +112,7 @@ func (in *Instance) Load() (running, queued int) {
 	return in.gate.running, in.gate.queued.calls
 }
 
-// Journal returns the last lines of the server's stderr and log messages.
+// Journal returns the last lines of the server's stderr and log messages, with the causes of its failures.
 func (in *Instance) Journal() *logs.Tail { return in.journal }
 
 // Ended is closed when nothing of the instance is left running.

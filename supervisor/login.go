@@ -37,6 +37,7 @@ func (l *loop) awaitLogin(cause error, link *link) {
 	need, _ := errors.AsType[*oauth.LoginError](cause)
 	l.awaitsSave = need.Unsaved
 	l.next.LastError = l.opts.Redactor.Clean(cause.Error())
+	l.journal.Note("The server " + l.next.Cause())
 	if l.next.State != status.NeedsLogin {
 		l.opts.Log.Warn(l.next.Cause())
 	}

@@ -56,6 +56,7 @@ func (l *loop) recordFailure(cause error, link *link, wasReady bool) {
 	l.failures++
 	l.next.Falls++
 	l.next.LastError = l.opts.Redactor.Clean(cause.Error())
+	l.journal.Note("The server " + l.next.Cause())
 	l.opts.Log.Warn("failure", "cause", l.next.Cause(), "in_a_row", l.failures)
 	l.planRecovery(wasReady)
 }

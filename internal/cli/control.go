@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"sync"
 	"time"
@@ -13,7 +12,6 @@ import (
 
 	"patchbay/internal/config"
 	"patchbay/internal/control"
-	"patchbay/internal/observe/redact"
 )
 
 func listenForControl(configPath string) (net.Listener, error) {
@@ -127,40 +125,6 @@ func (a *app) actionCommand(action control.Action, short, done string) *cobra.Co
 			return err
 		},
 	}
-}
-
-func (a *app) logsCommand() *cobra.Command {
-	var follow bool
-	cmd := &cobra.Command{
-		Use:               "logs SERVER",
-		Short:             "Print the last lines of a running server's stderr and log messages",
-		Example:           "  patchbay logs files --follow",
-		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeServers,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			var printing sync.Mutex
-			return a.eachInstance(cmd.Context(), func(conn *control.Conn) error {
-				_ = conn.SetDeadline(time.Now().Add(statusTimeout))
-				reply, err := conn.Ask(control.Request{Op: control.OpLogs, Server: args[0], Follow: follow})
-				_ = conn.SetDeadline(time.Time{})
-				for ; err == nil; reply, err = conn.Next() {
-					printing.Lock()
-					for _, line := range reply.Lines {
-						if _, err := fmt.Fprintln(cmd.OutOrStdout(), redact.Printable(line)); err != nil {
-							conn.Close()
-						}
-					}
-					printing.Unlock()
-				}
-				if errors.Is(err, io.EOF) || errors.Is(err, net.ErrClosed) {
-					return nil
-				}
-				return err
-			})
-		},
-	}
-	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing new lines")
-	return cmd
 }
 
 func (a *app) completeServers(_ *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {

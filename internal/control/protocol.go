@@ -69,6 +69,7 @@ type Reply struct {
 	Rows        []Row           `json:"rows,omitempty"`
 	Changes     []pin.Change    `json:"changes,omitempty"`
 	Lines       []string        `json:"lines,omitempty"`
+	Journal     string          `json:"journal,omitempty"` // the ID of the log that Lines are from
 	Snapshot    *page.Snapshot  `json:"snapshot,omitempty"`
 	Call        *history.Record `json:"call,omitempty"`
 }

@@ -151,7 +151,7 @@ func (s Server) logs(ctx context.Context, conn *Conn, request Request) error {
 		tails, _ := s.Target.Journals(request.Server)
 		for _, tail := range tails {
 			if !request.Follow {
-				_ = conn.Answer(Reply{Lines: tail.Lines()})
+				_ = conn.Answer(Reply{Lines: tail.Lines(), Journal: tail.ID()})
 			} else if !seen[tail] {
 				seen[tail] = true
 				following.Go(func() { follow(ctx, conn, tail) })

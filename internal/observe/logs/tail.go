@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"crypto/rand"
 	"slices"
 	"strings"
 	"sync"
@@ -9,7 +10,8 @@ import (
 )
 
 const (
-	maxLines     = 100
+	// MaxLines is how many lines a Tail keeps.
+	MaxLines     = 100
 	maxLineBytes = 4 << 10 // as it came, before cleaning
 	cutMark      = " [cut]"
 )
@@ -18,6 +20,7 @@ const (
 // in. Blank lines are left out, and lines are cut at 4 KiB. It is safe for
 // concurrent use.
 type Tail struct {
+	id       string
 	redactor *redact.Redactor
 	onLine   func(line string)
 
@@ -33,8 +36,11 @@ type Tail struct {
 // NewTail returns an empty Tail. Unless onLine is nil, it is called with each
 // line that is kept, whether it came from Write or from Add.
 func NewTail(r *redact.Redactor, onLine func(line string)) *Tail {
-	return &Tail{redactor: r, onLine: onLine, more: make(chan struct{})}
+	return &Tail{id: strings.ToLower(rand.Text()[:12]), redactor: r, onLine: onLine, more: make(chan struct{})}
 }
+
+// ID tells the Tail from those of all processes, and names its saved copy.
+func (t *Tail) ID() string { return t.id }
 
 // Write takes a server's output in pieces of any size, and never fails. When a
 // line is redrawn after a carriage return, only its last state is kept.
@@ -58,6 +64,17 @@ func (t *Tail) Add(line string) {
 	var buffer lineBuffer
 	t.scan(&buffer, []byte(line))
 	t.finish(&buffer)
+}
+
+// Note keeps a line of patchbay's own about the server, unless that is the last line already.
+// It does not go to onLine.
+func (t *Tail) Note(text string) {
+	quiet := NewTail(t.redactor, func(line string) {
+		if lines := t.Lines(); len(lines) == 0 || lines[len(lines)-1] != line {
+			t.keep(line)
+		}
+	})
+	quiet.Add("[patchbay] " + text)
 }
 
 // Lines returns the kept lines, oldest first.
@@ -129,7 +146,7 @@ func (t *Tail) finish(buffer *lineBuffer) {
 func (t *Tail) keep(line string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if len(t.lines) == maxLines {
+	if len(t.lines) == MaxLines {
 		t.lines = slices.Delete(t.lines, 0, 1)
 	}
 	t.lines = append(t.lines, line)

@@ -1,0 +1,76 @@
+package logs
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	maxServerFiles = 8
+	// These bound the logs of all configs together.
+	maxAge        = 14 * 24 * time.Hour
+	maxTotalBytes = 32 << 20
+	maxTotalFiles = 2048
+)
+
+// Pruning ignores errors, since other processes prune too. A file whose Tail is still in use returns with its next line.
+
+type listedFile struct {
+	fs.FileInfo
+	path string
+}
+
+// listFiles returns the regular files in a folder whose names have a prefix.
+func listFiles(dir, prefix string) (files []listedFile) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if !entry.Type().IsRegular() || !strings.HasPrefix(entry.Name(), prefix) {
+			continue
+		}
+		if info, err := entry.Info(); err == nil {
+			files = append(files, listedFile{info, filepath.Join(dir, entry.Name())})
+		}
+	}
+	return files
+}
+
+func newestFirst(files []listedFile) []listedFile {
+	slices.SortFunc(files, func(a, b listedFile) int { return b.ModTime().Compare(a.ModTime()) })
+	return files
+}
+
+func pruneServer(dir, server string) {
+	for i, file := range newestFirst(listFiles(dir, filePrefix(server))) {
+		if i >= maxServerFiles {
+			_ = os.Remove(file.path)
+		}
+	}
+}
+
+// pruneAll also clears what servers and configs that no longer exist have left.
+func pruneAll(root string) {
+	var files []listedFile
+	folders, _ := os.ReadDir(root)
+	for _, folder := range folders {
+		info, err := folder.Info()
+		if err != nil || !info.IsDir() {
+			continue
+		}
+		dir := filepath.Join(root, folder.Name())
+		files = append(files, listFiles(dir, "")...)
+		if time.Since(info.ModTime()) > maxAge {
+			defer os.Remove(dir) // which succeeds only if it is empty by then
+		}
+	}
+	var total int64
+	for i, file := range newestFirst(files) {
+		total += file.Size()
+		if i >= maxTotalFiles || total > maxTotalBytes || time.Since(file.ModTime()) > maxAge {
+			_ = os.Remove(file.path)
+		}
+	}
+}
