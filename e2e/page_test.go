@@ -109,7 +109,14 @@ func TestTheEndpointsPageShowsNoPayloads(t *testing.T) {
 		return strings.Contains(page, "awaits approval") && strings.Contains(page, "exited with status 3")
 	})
 	assert.NotContains(t, page, payload)
-	assert.Contains(t, r.fetch(r.ui(), ""), "was given "+payload)
+
+	private := r.fetch(r.ui(), "")
+	assert.Contains(t, private, "was given "+payload)
+	id := regexp.MustCompile(`data-call="(.*?)"`).FindStringSubmatch(private)[1]
+	response, err := http.Get(strings.TrimSuffix(address, "mcp") + "calls/" + id)
+	require.NoError(t, err)
+	response.Body.Close()
+	assert.Equal(t, http.StatusNotFound, response.StatusCode)
 }
 
 func TestThePageSaysWhyEachToolIsHidden(t *testing.T) {

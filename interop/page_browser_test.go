@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
@@ -56,9 +57,9 @@ type tab struct {
 }
 
 func openTab(t *testing.T, address string) tab {
-	browser, err := sharedBrowser()
+	chromium, err := sharedBrowser()
 	require.NoError(t, err, "run `bash interop/install.sh` first")
-	ctx, cancel := context.WithTimeout(browser, 3*patience)
+	ctx, cancel := context.WithTimeout(chromium, 3*patience)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewContext(ctx, chromedp.WithNewWindow(true))
 	t.Cleanup(cancel)
@@ -173,4 +174,13 @@ func (p tab) scrollToEnd() {
 	p.t.Helper()
 	p.do(chromedp.EmulateViewport(1100, 300))
 	p.await(`scrollTo(0, document.body.scrollHeight), scrollY > 300`)
+}
+
+func (p tab) clipboard() string {
+	p.t.Helper()
+	_, err := chromedp.CallBrowser(p.ctx, browser.SetPermission, browser.SetPermissionParams{
+		Permission: &browser.PermissionDescriptor{Name: "clipboard-read"}, Setting: browser.PermissionSettingGranted,
+	})
+	require.NoError(p.t, err)
+	return evaluate[string](p, "navigator.clipboard.readText()")
 }

@@ -37,6 +37,7 @@ func (c controls) Snapshot() page.Snapshot {
 	snapshot := page.Snapshot{
 		PID: os.Getpid(), Version: version.String(), ConfigError: c.ConfigError(), AuditLost: c.AuditLost(),
 		Waiting: c.Waiting(), Recent: c.events.Recent(), Disabled: cfg.Disabled,
+		History: cmp.Or(cfg.History, config.HistoryMemory), HistoryProblem: c.History().Problem(),
 	}
 	servers := c.instancesByServer()
 	view, profile := c.merge(cfg, servers), cfg.Profile(c.profile)

@@ -61,16 +61,19 @@ func routes(viewFor func(*http.Request) view) *http.ServeMux {
 			http.ServeFileFS(w, r, files, "assets/"+name)
 		})
 	}
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
-		var html bytes.Buffer
-		if err := layout().Execute(&html, viewFor(r)); err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
-			return
-		}
-		setHeaders(w, "text/html; charset=utf-8")
-		_, _ = html.WriteTo(w)
-	})
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { render(w, "page.html", viewFor(r)) })
 	return mux
+}
+
+// render answers with a template, or with an error if any of it fails.
+func render(w http.ResponseWriter, name string, data any) {
+	var html bytes.Buffer
+	if err := layout().ExecuteTemplate(&html, name, data); err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	setHeaders(w, "text/html; charset=utf-8")
+	_, _ = html.WriteTo(w)
 }
 
 func setHeaders(w http.ResponseWriter, contentType string) {

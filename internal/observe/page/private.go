@@ -28,14 +28,20 @@ type ButtonPress struct {
 
 // Private returns the page with its buttons and payloads, and its unguessable path. It answers only below that path.
 // Another site can neither read it, by pointing its own name at loopback, nor post to it.
-func Private(source Source, act func(context.Context, ButtonPress) error) (handler http.Handler, path string) {
+func Private(
+	source Source, calls HistorySource, act func(context.Context, ButtonPress) error,
+) (handler http.Handler, path string) {
 	secret := rand.Text()
 	path = "/" + secret + "/"
+	index := &callIndex{source: calls}
 	mux := routes(func(r *http.Request) view {
 		v := newView(source(r.Context()), r.URL.Query())
-		v.Private = true
+		records, err := index.read(r.Context())
+		v.Private, v.Calls = true, newCallList(records, r.URL.Query())
+		v.Calls.Problem = err
 		return v
 	})
+	mux.Handle("GET /calls/{id}", serveCall(calls))
 	mux.HandleFunc("POST /{$}", func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, maxFormSize)
 		press := ButtonPress{

@@ -6,22 +6,25 @@ import (
 	"time"
 
 	"patchbay/internal/call"
+	"patchbay/internal/config"
 	"patchbay/internal/observe/status"
 )
 
 // Snapshot is all that the page shows of one running patchbay. It crosses the control socket as JSON,
 // perhaps from an earlier release, so the page must make sense of any newer member being zero.
 type Snapshot struct {
-	ID          string // names this patchbay in a ButtonPress
-	Silent      bool   // it did not answer, so nothing more is known
-	PID         int
-	Version     string
-	ConfigError string
-	AuditLost   int
-	Servers     []Server
-	Disabled    []string // the names of the servers that the config turns off
-	Waiting     []status.Waiting
-	Recent      []call.Event
+	ID             string // names this patchbay in a ButtonPress
+	Silent         bool   // it did not answer, so nothing more is known
+	PID            int
+	Version        string
+	ConfigError    string
+	AuditLost      int
+	History        config.History // as it is in effect; unset only by a release that keeps none
+	HistoryProblem string
+	Servers        []Server
+	Disabled       []string // the names of the servers that the config turns off
+	Waiting        []status.Waiting
+	Recent         []call.Event
 }
 
 // Server is one server of the config.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"patchbay/internal/config"
 	"patchbay/internal/observe/redact"
 	"patchbay/internal/observe/status"
 )
@@ -15,10 +16,23 @@ type view struct {
 	Proxies []Snapshot
 	Private bool // it is the page of patchbay ui, which has buttons and payloads
 	Order   toolOrder
+	Calls   *callList // nil unless it is private
 }
 
 func newView(proxies []Snapshot, query url.Values) view {
 	return view{Proxies: proxies, Order: toolOrder(query.Get("sort"))}
+}
+
+// AllHaveHistory reports whether a patchbay is running, and all that answer have this setting.
+func (v view) AllHaveHistory(setting config.History) bool {
+	answering := slices.DeleteFunc(slices.Clone(v.Proxies), func(s Snapshot) bool { return s.Silent })
+	differs := func(s Snapshot) bool { return s.History != setting }
+	return len(answering) > 0 && !slices.ContainsFunc(answering, differs)
+}
+
+// ListsInHistory reports whether the page has the calls of a patchbay in its history.
+func (v view) ListsInHistory(proxy Snapshot) bool {
+	return v.Private && (proxy.History == config.HistoryMemory || proxy.History == config.HistoryDisk)
 }
 
 // A notice is something that the reader must learn wherever they have scrolled to.
