@@ -175,6 +175,12 @@ func indentAt(text string, offset int) string {
 	return line[:len(line)-len(strings.TrimLeft(line, " \t"))]
 }
 
+// cutComma removes the comma and the spaces that end text. It is for the last entry of a table on one line.
+func cutComma(text string) (before string, found bool) {
+	before, found = strings.CutSuffix(strings.TrimRight(text, " "), ",")
+	return before, found && !isBlank(before[lineStart(before, len(before)):])
+}
+
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
 // terminated returns text with its last line ended.

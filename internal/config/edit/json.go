@@ -107,6 +107,9 @@ func (jsonSyntax) add(d *Document, table Table, entry *Node, source string) stri
 func (jsonSyntax) remove(d *Document, table Table, entry *Node) (rest, source string) {
 	head, tail := d.text[:entry.start], d.text[entry.end:]
 	siblings := d.Root.Get(table...).Items
+	if before, ok := cutComma(head); ok && entry.comma == 0 {
+		return before + tail, d.text[entry.start:entry.end]
+	}
 	if entry.comma > 0 {
 		tail = d.text[entry.end:entry.comma] + d.text[entry.comma+1:]
 	} else if len(siblings) > 1 {

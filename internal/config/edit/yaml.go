@@ -53,12 +53,21 @@ func (yamlSyntax) parse(text string) (*Node, *textfile.Error) {
 		for i := range text[start:] {
 			column++
 			if column == n.Column {
-				return start + i
+				return start + i + anchorLength(n, text[start+i:])
 			}
 		}
 		return len(text)
 	}
 	return yamlNode(document.Content[0], offset), nil
+}
+
+// anchorLength returns how far a value in flow style lies behind its anchor, where the library says that it begins.
+func anchorLength(n *yaml.Node, text string) int {
+	rest, anchored := strings.CutPrefix(text, "&"+n.Anchor+" ")
+	if !anchored || n.Style != yaml.FlowStyle {
+		return 0
+	}
+	return len(text) - len(strings.TrimLeft(rest, " "))
 }
 
 func yamlNode(from *yaml.Node, offset func(*yaml.Node) int) *Node {
@@ -136,6 +145,8 @@ func (yamlSyntax) remove(d *Document, table Table, entry *Node) (rest, source st
 	end := closingBrace(text, parent)
 	if i := slices.Index(parent.Items, entry); i+1 < len(parent.Items) {
 		end = parent.Items[i+1].start
+	} else if head, ok := cutComma(text[:entry.start]); ok && !strings.Contains(text[entry.start:end], "\n") {
+		return head + text[len(strings.TrimRight(text[:end], " ")):], ""
 	}
 	// A comment on a line of its own belongs to what follows it.
 	line := lineStart(text, end)
@@ -152,6 +163,7 @@ func isFlow(text string, n *Node) bool {
 
 // closingBrace finds the end of a mapping in flow style, which the library does not report.
 func closingBrace(text string, n *Node) int {
+	text = strings.ReplaceAll(text, "*", "_") // an alias would not parse apart from its anchor
 	for i := n.value; i < len(text); i++ {
 		if text[i] == '}' && yaml.Unmarshal([]byte(text[n.value:i+1]), new(yaml.Node)) == nil {
 			return i
