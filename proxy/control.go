@@ -9,7 +9,6 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"patchbay/internal/call"
-	"patchbay/internal/catalog"
 	"patchbay/internal/config"
 	"patchbay/internal/config/suggest"
 	"patchbay/internal/control"
@@ -19,7 +18,6 @@ import (
 	"patchbay/internal/observe/status"
 	"patchbay/internal/policy/desktop"
 	"patchbay/internal/upstream"
-	"patchbay/internal/wire"
 )
 
 // controls is the control.Target of a Proxy.
@@ -32,14 +30,6 @@ func (c controls) Begin(directory, profile string) {
 func (c controls) Names(directory string) []string {
 	v := c.instances.View(&call.Caller{Directory: directory})
 	return append(v.Names(), v.Own()...)
-}
-
-func (c controls) Tool(name string) wire.Value {
-	route, ok := c.merge(c.Config(), c.instancesByServer()).Find(catalog.Tools, name)
-	if !ok {
-		return nil
-	}
-	return route.Item.Definition.Value()
 }
 
 func (c controls) Waiting() []status.Waiting { return c.approvals.Waiting() }

@@ -39,6 +39,10 @@ func (r *router) Handle(ctx context.Context, c *call.Call) call.Reply {
 		}
 	case call.Initialize:
 		return r.introduce(ctx, c.Caller)
+	case call.FindTool:
+		return r.findTool(ctx, c.Caller, c.Params.Get("name").Text())
+	case call.AwaitServers:
+		return r.awaitServers(ctx, c.Caller)
 	case call.ToolsList:
 		return r.list(ctx, c.Caller, catalog.Tools)
 	case call.PromptsList:

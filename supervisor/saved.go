@@ -20,7 +20,7 @@ type savedCatalog struct {
 
 // latest returns the catalog last used with a launch, for whichever client.
 func (s *savedCatalog) latest(launch config.Launch) *catalog.Catalog {
-	s.open(s.store.Latest(state.Digest(wire.Encode(launch))))
+	s.open(s.store.LatestFor(launch))
 	return s.saved
 }
 

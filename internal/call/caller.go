@@ -38,16 +38,25 @@ type Session struct {
 	Environ []string
 	// Dismissed is closed when that window may no longer use the daemon's servers.
 	Dismissed <-chan struct{}
+
+	// Shell is set when the session is one command in a shell.
+	Shell *Shell
 }
 
 // Owner is whom a handle, such as a task or a held call, is good for.
 type Owner struct {
 	session           *Session
 	identity, profile string
+	shell             bool
 }
 
 // Owner returns a key that is equal for callers who may use each other's handles.
-func (c *Caller) Owner() Owner { return Owner{c.Session, c.Identity, c.Profile} }
+func (c *Caller) Owner() Owner {
+	if c.Shell() != nil {
+		return Owner{profile: c.Profile, shell: true}
+	}
+	return Owner{session: c.Session, identity: c.Identity, profile: c.Profile}
+}
 
 // Gone reports whether the caller's session has ended or been dismissed.
 func (c *Caller) Gone() bool {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"patchbay/internal/config"
 	"patchbay/internal/observe/redact"
 	"patchbay/internal/state"
 	"patchbay/internal/wire"
@@ -50,6 +51,11 @@ func (s Store) Latest(server string) Key {
 		}
 	}
 	return key
+}
+
+// LatestFor is Latest for the server that a launch starts.
+func (s Store) LatestFor(launch config.Launch) Key {
+	return s.Latest(state.Digest(wire.Encode(launch)))
 }
 
 // Load returns a saved catalog, or nil.

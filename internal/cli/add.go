@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,9 +17,12 @@ import (
 
 func (a *app) addCommand() *cobra.Command {
 	var env, headers []string
+	var noCheck bool
 	cmd := &cobra.Command{
 		Use:   "add NAME (URL | -- COMMAND...)",
 		Short: "Add a server to the config",
+		Long: `Add a server to the config. On a terminal it is then started once, as by
+'patchbay check NAME'. It stays in the config even if that fails.`,
 		Example: `  patchbay add memory -- npx -y @modelcontextprotocol/server-memory
   patchbay add wiki https://wiki.example.com/mcp --header 'Authorization: Bearer ${WIKI_TOKEN}'`,
 		Args: cobra.MinimumNArgs(2),
@@ -37,9 +41,16 @@ func (a *app) addCommand() *cobra.Command {
 				return err
 			}
 			add := func(cfg *clients.Config) error { return cfg.Add(args[0], server) }
-			return a.editConfig(cmd, "Added %s to %s.", args[0], add)
+			if err := a.editConfig(cmd, "Added %s to %s.", args[0], add); err != nil {
+				return err
+			}
+			if !noCheck && isTerminal(cmd.OutOrStdout()) {
+				a.checkAdded(cmd, args[0])
+			}
+			return nil
 		},
 	}
+	cmd.Flags().BoolVar(&noCheck, "no-check", false, "do not start the server to check it")
 	cmd.Flags().StringArrayVarP(&env, "env", "e", nil,
 		"set a variable for the command, as `NAME=value`; may be repeated")
 	cmd.Flags().StringArrayVarP(&headers, "header", "H", nil,
@@ -48,6 +59,18 @@ func (a *app) addCommand() *cobra.Command {
 		return fmt.Errorf("%w; a command and its own flags go after --", err)
 	})
 	return cmd
+}
+
+// checkAdded reports on a new server. A failure does not fail add, since the server may only need a login or a variable.
+func (a *app) checkAdded(cmd *cobra.Command, name string) {
+	err := a.check(cmd, name)
+	if err == nil {
+		return
+	}
+	if !errors.Is(err, errReported) {
+		warnf(cmd, "it could not be checked: %v", err)
+	}
+	say(cmd, "\nIt stays in the config. 'patchbay check %s' tries again, and 'patchbay remove %s' removes it.", name, name)
 }
 
 func processServer(words, env []string) (*edit.Node, error) {

@@ -3,6 +3,7 @@ package cli
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"patchbay/internal/catalog/schema"
 	"patchbay/internal/wire"
@@ -13,17 +14,46 @@ var booleans = map[string]string{
 	"false": "false", "no": "false", "off": "false", "0": "false",
 }
 
-// parseArguments reads one JSON object, or any number of key=value words.
+// arguments returns the input as one object, with each value typed by the tool's schema.
+func (in callInput) arguments(inputSchema wire.Value) (wire.Value, error) {
+	arguments, err := parseArguments(in.words, inputSchema)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range in.files {
+		if arguments.Get(file.key) != nil {
+			return nil, usagef("%s is given twice", file.key)
+		}
+		// A file is text wherever text is allowed, even if it reads like JSON.
+		value := wire.String(file.text)
+		if types := schema.Root(inputSchema).Property(file.key).Types(); !allowsText(types) {
+			if value = parseTyped(strings.TrimSpace(file.text), types); value == nil {
+				return nil, usagef("%s must be of type %s, and what %s holds is not",
+					file.key, strings.Join(types, " or "), file.path)
+			}
+		}
+		arguments = arguments.Object().With(file.key, value).Value()
+	}
+	return arguments, nil
+}
+
+// parseArguments reads any number of key=value words, which may follow one JSON object.
 func parseArguments(words []string, inputSchema wire.Value) (wire.Value, error) {
-	if len(words) == 1 && wire.Value(words[0]).IsObject() {
-		arguments, err := wire.ParseValue([]byte(words[0]))
+	arguments := wire.Object{}
+	if len(words) > 0 && wire.Value(words[0]).IsObject() {
+		object, err := wire.ParseValue([]byte(words[0]))
 		if err != nil {
 			return nil, usagef("the arguments are not valid JSON: %v", err)
 		}
-		return arguments, nil
+		if len(words) == 1 {
+			return object, nil
+		}
+		arguments, words = object.Object(), words[1:]
 	}
-	arguments := wire.Object{}
 	for _, word := range words {
+		if !utf8.ValidString(word) {
+			return nil, usagef("%q is not UTF-8 text, which is all that JSON can carry", word)
+		}
 		key, text, ok := strings.Cut(word, "=")
 		if !ok || key == "" {
 			return nil, usagef("%q is not key=value; arguments are such words, or one JSON object", word)
@@ -43,12 +73,11 @@ func parseArguments(words []string, inputSchema wire.Value) (wire.Value, error) 
 
 // parseTyped returns text as a value of one of the types, or nil. With no types, what is JSON is taken as JSON.
 func parseTyped(text string, types []string) wire.Value {
-	mayBeText := len(types) == 0 || slices.Contains(types, "string")
 	value, err := wire.ParseValue([]byte(text))
 	if err == nil && !value.IsString() && (len(types) == 0 || schema.Fits(value, types)) {
 		return value
 	}
-	if mayBeText {
+	if allowsText(types) {
 		return wire.String(text)
 	}
 	if spelled, ok := booleans[strings.ToLower(text)]; ok && slices.Contains(types, "boolean") {
@@ -56,3 +85,5 @@ func parseTyped(text string, types []string) wire.Value {
 	}
 	return nil
 }
+
+func allowsText(types []string) bool { return len(types) == 0 || slices.Contains(types, "string") }

@@ -1,55 +1,75 @@
 package cli
 
 import (
-	"cmp"
-	"fmt"
-	"io"
+	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
 
-	"patchbay/internal/control"
-	"patchbay/internal/observe/redact"
+	"patchbay/internal/call"
+	"patchbay/internal/catalog"
+	"patchbay/internal/config"
 	"patchbay/internal/wire"
 )
 
+// ownToolPrefix begins the names of patchbay's own tools, and no others.
+const ownToolPrefix = "patchbay__"
+
+type callFlags struct {
+	asJSON  bool
+	files   []string // each key=PATH
+	saveDir string
+}
+
 func (a *app) callCommand() *cobra.Command {
-	var asJSON bool
+	var flags callFlags
 	cmd := &cobra.Command{
-		Use:   "call TOOL [key=value ... | JSON]",
+		Use:   "call TOOL [JSON | -] [key=value ...]",
 		Short: "Call one tool and print its result",
-		Long: `Call one tool and print its result. Each value is typed by the tool's schema.
+		Long: `Call one tool and print its result. Each value is typed by the tool's schema,
+which 'patchbay call TOOL --help' shows. With -, a JSON object is read from stdin.
 
 The exit status is 1 if the tool reports an error or the call has no answer.`,
 		Example: `  patchbay call --demo time__now zone=Asia/Tokyo
-  patchbay call files__read_text_file '{"path": "/etc/hosts"}'`,
+  patchbay call files__read_text_file '{"path": "/etc/hosts"}'
+  patchbay call files__write_file path=/tmp/copy.md --file content=notes.md
+  patchbay call --shared browser__take_screenshot --save shots`,
 		Args:              cobra.MinimumNArgs(1),
-		ValidArgsFunction: cobra.NoFileCompletions,
+		ValidArgsFunction: a.completeCall,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.call(cmd, args[0], args[1:], asJSON)
+			return a.call(cmd, args[0], args[1:], flags)
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the whole result, as JSON")
+	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print the whole result, as JSON")
+	cmd.Flags().StringArrayVar(&flags.files, "file", nil,
+		"read one value from a file, as `key=PATH`, or from stdin as key=-; may be repeated")
+	cmd.Flags().StringVar(&flags.saveDir, "save", "", "save images and other binary results as new files in `directory`")
+	_ = cmd.MarkFlagDirname("save") // it fails only for a flag that does not exist
+	a.addSharedFlag(cmd)
+	a.addToolHelp(cmd)
 	return cmd
 }
 
-func (a *app) call(cmd *cobra.Command, name string, words []string, asJSON bool) error {
-	p, err := a.loadOneShot(cmd, true)
+func (a *app) call(cmd *cobra.Command, name string, words []string, flags callFlags) error {
+	cfg, err := a.loadShellConfig()
 	if err != nil {
 		return err
 	}
-	defer p.Close()
-	client, disconnect, err := a.connect(cmd, control.Of(p))
-	defer disconnect()
+	input, err := readInput(cmd, words, flags.files, cfg.MaxMessageSize)
 	if err != nil {
 		return err
 	}
-	tool, err := findTool(client, control.Of(p), name)
+	if cmd.Flags().Changed("save") {
+		if err := prepareSaveDir(flags.saveDir); err != nil {
+			return err
+		}
+	}
+	client, tool, err := a.connectToTool(cmd, cfg, name)
 	if err != nil {
 		return err
 	}
-	arguments, err := parseArguments(words, tool.Get("inputSchema"))
+	defer client.close()
+	arguments, err := input.arguments(tool.Get("inputSchema"))
 	if err != nil {
 		return err
 	}
@@ -63,74 +83,52 @@ func (a *app) call(cmd *cobra.Command, name string, words []string, asJSON bool)
 	if err != nil {
 		return err
 	}
-
-	out, failed := cmd.OutOrStdout(), result.Get("isError").IsTrue()
-	switch {
-	case asJSON:
-		err = printJSON(out, append(wire.Object{}, result...).Value())
-	case failed:
-		err = printResult(cmd.ErrOrStderr(), result)
-	default:
-		err = printResult(out, result)
-	}
-	if err == nil && failed {
-		return errReported
-	}
-	return err
+	return reportResult(cmd, name, result, flags)
 }
 
-// findTool returns a tool's definition, or nil. Saved catalogs spare starting
-// the other servers, unless they are too old to have the name.
-func findTool(client *terminalClient, target control.Target, name string) (wire.Value, error) {
-	if tool, err := lookUp(client, target, name); tool != nil || err != nil {
-		return tool, err
+// connectToTool opens a session with the servers that a name can belong to. The tool is nil if none has it.
+func (a *app) connectToTool(
+	cmd *cobra.Command, cfg *config.Config, name string,
+) (client *terminalClient, tool wire.Value, err error) {
+	find := func(client *terminalClient) (err error) {
+		tool, err = client.findTool(name)
+		return err
 	}
-	servers, err := awaitStarts(client.cmd, target)
-	if err != nil {
-		return nil, err
+	shell := &call.Shell{Servers: serversForName(cfg, name)}
+	client, err = a.connect(cmd, cfg, shell, find)
+	if err != nil || tool != nil || len(shell.Servers) == 0 {
+		return client, tool, err
 	}
-	var starting sync.WaitGroup
-	for _, s := range servers {
-		if s.LastError == "" {
-			// The call will name a failure that matters.
-			starting.Go(func() { _ = target.Act(client.cmd.Context(), control.Start, s.Name) })
+	// Another server's own name for a tool may only look as if it had a prefix.
+	if _, elsewhere := a.savedView(cfg).Bare(catalog.Tools, name); elsewhere {
+		client.close()
+		client, err = a.connect(cmd, cfg, new(call.Shell), find)
+	}
+	return client, tool, err
+}
+
+// serversForName returns the servers that compete for a name with a prefix, or nil if it could be any server's.
+func serversForName(cfg *config.Config, name string) (servers []string) {
+	prefixed := false
+	for _, server := range cfg.Servers {
+		if mayName(server.Prefix, name) {
+			servers = append(servers, server.Name)
+			prefixed = prefixed || server.Prefix != ""
 		}
 	}
-	starting.Wait()
-	return lookUp(client, target, name)
+	if !prefixed || strings.HasPrefix(name, ownToolPrefix) {
+		return nil
+	}
+	return servers
 }
 
-func lookUp(client *terminalClient, target control.Target, name string) (wire.Value, error) {
-	list, err := client.listTools()
-	for tool := range list.Each {
-		if tool.Get("name").Text() == name {
-			return tool, nil
-		}
+// mayName reports whether a server with the prefix can be given the name, or one that clashes with it.
+func mayName(prefix, name string) bool {
+	if prefix == "" {
+		return true
 	}
-	return target.Tool(name), err
+	start, whole := notAlphanumeric.ReplaceAllString(prefix, "_")+"__", strings.ReplaceAll(name, "-", "_")
+	return strings.HasPrefix(whole, start) || strings.HasPrefix(whole, "x"+start) // a name must begin with a letter
 }
 
-func printResult(w io.Writer, result wire.Object) error {
-	blocks := result.Get("content").Elements()
-	if structured := result.Get("structuredContent"); len(blocks) == 0 && structured != nil {
-		return printJSON(w, structured)
-	}
-	for _, block := range blocks {
-		if _, err := fmt.Fprintln(w, strings.TrimSuffix(redact.Printable(describe(block.Object())), "\n")); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func describe(block wire.Object) string {
-	kind := block.Get("type").Text()
-	if resource := block.Get("resource").Object(); resource != nil {
-		block = resource
-	}
-	if text := block.Get("text"); text.IsString() {
-		return text.Text()
-	}
-	label := cmp.Or(block.Get("uri").Text(), block.Get("mimeType").Text())
-	return fmt.Sprintf("[%s %s; --json prints it whole]", kind, label)
-}
+var notAlphanumeric = regexp.MustCompile(`[^A-Za-z0-9]`)

@@ -13,6 +13,7 @@ import (
 	"github.com/gobwas/glob"
 	"github.com/spf13/cobra"
 
+	"patchbay/internal/call"
 	"patchbay/internal/catalog"
 	"patchbay/internal/config"
 	"patchbay/internal/control"
@@ -23,24 +24,35 @@ import (
 
 func (a *app) checkCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "check",
+		Use:   "check [SERVER]",
 		Short: "Validate the config, start every server and report on each",
 		Long: `Validate the config, start every server and report on each. It also saves their
-catalogs, so that a client's first list is complete and immediate.
+catalogs, so that a client's first list is complete and immediate. With a name,
+it starts only that server.
 
 The exit status is 1 if a server failed, and 2 if the config is invalid.`,
 		Example: `  patchbay check
+  patchbay check files
   patchbay check --config ./mcp.json`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.check(cmd) },
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completeServers,
+		RunE:              func(cmd *cobra.Command, names []string) error { return a.check(cmd, names...) },
 	}
 }
 
-func (a *app) check(cmd *cobra.Command) error {
-	p, err := a.loadOneShot(cmd, false)
+// check reports on the named servers, or with no name on all.
+func (a *app) check(cmd *cobra.Command, names ...string) error {
+	cfg, err := a.loadConfig()
 	if err != nil {
 		return err
 	}
+	for _, name := range names {
+		if err := a.checkServerName(cfg, name); err != nil && !slices.Contains(cfg.Disabled, name) {
+			return err
+		}
+	}
+	chosen := &call.Shell{Servers: names}
+	p := a.oneShot(cmd, narrowed(cfg, chosen), false)
 	defer p.Close()
 	servers, err := a.startAll(cmd, control.Of(p))
 	if err != nil {
@@ -59,6 +71,11 @@ func (a *app) check(cmd *cobra.Command) error {
 		}
 		rows = append(rows, row)
 	}
+	for _, name := range cfg.Disabled {
+		if chosen.Needs(name) {
+			rows = append(rows, []string{name, "disabled", "-", "-", "-"})
+		}
+	}
 	printTable(out, rows)
 	if endpoint := control.Of(p).Config().HTTP; endpoint.CertFile != "" {
 		if err := new(certificate).refresh(endpoint); err != nil {
@@ -74,7 +91,7 @@ func (a *app) check(cmd *cobra.Command) error {
 			err = errReported
 		}
 	}
-	if err == nil { // else a pattern may be meant for a server that failed
+	if err == nil && len(names) == 0 { // else a pattern may be meant for a server that is not running
 		reportProfiles(out, control.Of(p))
 	}
 	return err

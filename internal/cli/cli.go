@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +37,9 @@ type app struct {
 	configFlag string
 	demo       bool
 	profile    string
-	running    bool // the arguments have been accepted
+	shared     bool  // call or tools is to use the daemon
+	running    bool  // the arguments have been accepted
+	helpErr    error // why help could not be given, which cobra has no way to return
 }
 
 // Main runs the program with the given arguments, and returns its exit status.
@@ -45,6 +48,7 @@ func Main(ctx context.Context, args []string) int {
 	root := a.root()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
+	err = cmp.Or(err, a.helpErr)
 	if err == nil {
 		return exitOK
 	}
@@ -95,7 +99,7 @@ forwards calls unchanged, restarts what dies, and never runs a call twice.`,
 	root.AddCommand(a.editCommands()...)
 	root.AddCommand(a.loginCommands()...)
 	root.AddCommand(a.controlCommands()...)
-	root.AddCommand(a.daemonCommand(), demoServerCommand())
+	root.AddCommand(a.shutdownCommand(), versionCommand(), a.daemonCommand(), demoServerCommand())
 	checkBuiltIns(root)
 	return root
 }

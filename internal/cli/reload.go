@@ -19,11 +19,12 @@ type reloader struct {
 	file    *config.Follower
 	prepare func(*config.Config)
 	hangups chan os.Signal
+	mu      *sync.Mutex // held for a whole reload, so that an older version never replaces a newer one
 }
 
 // newReloader catches SIGHUP from now on. Prepare sees each config before the proxy does.
 func newReloader(p *proxy.Proxy, file *config.Follower, prepare func(*config.Config)) reloader {
-	r := reloader{p, file, prepare, make(chan os.Signal, 1)}
+	r := reloader{p, file, prepare, make(chan os.Signal, 1), new(sync.Mutex)}
 	signal.Notify(r.hangups, syscall.SIGHUP)
 	return r
 }
@@ -51,6 +52,8 @@ func (r reloader) run(ctx context.Context) {
 }
 
 func (r reloader) reload(ctx context.Context, always bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	target := control.Of(r.proxy)
 	cfg, err := r.file.Load(ctx)
 	switch {

@@ -59,24 +59,12 @@ func (a *app) newProxy(cfg *config.Config, log io.Writer) *proxy.Proxy {
 	return p
 }
 
-// loadOneShot is oneShot for the config file.
-func (a *app) loadOneShot(cmd *cobra.Command, lazy bool) (*proxy.Proxy, error) {
-	cfg, err := a.loadConfig()
-	if err != nil {
-		return nil, err
-	}
-	return a.oneShot(cmd, cfg, lazy), nil
-}
-
 // oneShot returns a proxy for one command at a terminal, with nothing started yet. Each server gets
 // a single attempt, since somebody is waiting, and the command itself says what failed.
 func (a *app) oneShot(cmd *cobra.Command, cfg *config.Config, lazy bool) *proxy.Proxy {
 	profile := cfg.Profile(a.profile)
 	cfg.Servers = slices.DeleteFunc(cfg.Servers, func(s *config.Server) bool { return !profile.Has(s.Name) })
-	for _, warning := range cfg.Warnings {
-		warnf(cmd, "%s", warning)
-	}
-	cfg.Warnings = nil
+	reportWarnings(cmd, cfg)
 	if err := trust.Problem(); err != nil {
 		warnf(cmd, "%v", err)
 	}
@@ -91,6 +79,14 @@ func (a *app) oneShot(cmd *cobra.Command, cfg *config.Config, lazy bool) *proxy.
 		log = cmd.ErrOrStderr()
 	}
 	return a.newProxy(cfg, log)
+}
+
+// reportWarnings prints a config's warnings, once.
+func reportWarnings(cmd *cobra.Command, cfg *config.Config) {
+	for _, warning := range cfg.Warnings {
+		warnf(cmd, "%s", warning)
+	}
+	cfg.Warnings = nil
 }
 
 // startAll is awaitStarts for a command that needs no session of its own.

@@ -62,13 +62,15 @@ func (a *app) daemon(cmd *cobra.Command, stateDir string) error {
 		daemon.NarrowScopes(next)
 		windows.DismissDiffering(next)
 	})
+	windows.CatchUp = func() { reloads.reload(ctx, false) }
 	var background sync.WaitGroup
 	defer background.Wait()
 	background.Go(func() { reloads.run(ctx) })
 
 	fmt.Fprint(cmd.ErrOrStderr(), daemon.Ready)
 	server := control.Server{
-		Target: control.Of(p), Reload: reloads.request, Attach: windows.Attach, Yield: windows.Yield,
+		Target: control.Of(p), Reload: reloads.request,
+		Attach: windows.Attach, Yield: windows.Yield, Shutdown: windows.Shutdown,
 	}
 	server.Serve(ctx, listener)
 	return nil

@@ -24,6 +24,11 @@ func terminalWidth(w io.Writer) int {
 	return width
 }
 
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
 // progress is one line on a terminal that is redrawn. It prints nothing to a pipe or a file.
 type progress struct {
 	w     io.Writer

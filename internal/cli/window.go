@@ -63,24 +63,31 @@ func (a *app) newWindow(cmd *cobra.Command, cfg *config.Config) (*window, error)
 	if err != nil {
 		return nil, err
 	}
+	joiner, err := a.newJoiner(stateDir, cfg)
+	if err != nil {
+		return nil, err
+	}
+	return &window{cmd: cmd, stateDir: stateDir, joiner: joiner, file: config.NewFollower(cfg)}, nil
+}
+
+func (a *app) newJoiner(stateDir string, cfg *config.Config) (daemon.Joiner, error) {
 	// Without a directory, the daemon would run this project's servers in its own.
 	directory, err := os.Getwd()
 	if err != nil {
-		return nil, fmt.Errorf("its working directory cannot be found: %w", err)
+		return daemon.Joiner{}, fmt.Errorf("its working directory cannot be found: %w", err)
 	}
 	// The servers are run from another directory, where a relative path would mean another file.
 	if path := os.Getenv(trust.Variable); path != "" && !filepath.IsAbs(path) {
 		if err := os.Setenv(trust.Variable, filepath.Join(directory, path)); err != nil {
-			return nil, err
+			return daemon.Joiner{}, err
 		}
 	}
-	joiner := daemon.Joiner{
+	return daemon.Joiner{
 		Home:      control.HomeOf(stateDir, cfg.Path),
 		Profile:   a.profile,
 		Directory: directory,
 		Args:      []string{"daemon", "--config", cfg.Path, "--state", stateDir},
-	}
-	return &window{cmd: cmd, stateDir: stateDir, joiner: joiner, file: config.NewFollower(cfg)}, nil
+	}, nil
 }
 
 func (w *window) serve(maxMessageSize int) error {

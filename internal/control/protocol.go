@@ -4,6 +4,7 @@ import (
 	"os"
 	"time"
 
+	"patchbay/internal/call"
 	"patchbay/internal/catalog/pin"
 	"patchbay/internal/observe/history"
 	"patchbay/internal/observe/page"
@@ -29,6 +30,9 @@ const (
 	OpHistory  = "history"
 	OpPing     = "ping"
 	OpYield    = "yield"
+	OpShutdown = "shutdown"
+	// OpAttachShell is OpAttach for a command in a shell. An earlier daemon, which would take it for a window, refuses.
+	OpAttachShell = "attachShell"
 )
 
 // Request is what a command asks of an instance.
@@ -49,6 +53,9 @@ type Window struct {
 	Directory string   `json:"directory"`
 	Profile   string   `json:"profile,omitempty"`
 	Environ   []string `json:"environ"`
+	// These are set with OpAttachShell.
+	Shell        *call.Shell `json:"shell,omitempty"`
+	ConfigDigest []byte      `json:"configDigest,omitempty"` // of the file as the command has read it
 }
 
 // Program is the build that a process runs, and the file that it was started from.
@@ -72,6 +79,7 @@ type Reply struct {
 	Journal     string          `json:"journal,omitempty"` // the ID of the log that Lines are from
 	Snapshot    *page.Snapshot  `json:"snapshot,omitempty"`
 	Call        *history.Record `json:"call,omitempty"`
+	Windows     int             `json:"windows,omitempty"` // how many a daemon had when it was shut down
 }
 
 // Row is one instance of a server, as status --json prints it.

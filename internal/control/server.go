@@ -24,6 +24,8 @@ type Server struct {
 	Attach func(ctx context.Context, conn *Conn, window Window) error
 	// Yield gives way to the build of a window, or refuses to. It is nil unless this is a shared daemon.
 	Yield func(window Window) error
+	// Shutdown answers, and ends the process. The connection is its to keep. It is nil unless this is a shared daemon.
+	Shutdown func(conn *Conn)
 }
 
 // Serve answers on listener until ctx ends, and closes it.
@@ -45,13 +47,18 @@ func (s Server) Serve(ctx context.Context, listener net.Listener) {
 }
 
 func (s Server) serve(ctx context.Context, conn *Conn) {
-	defer conn.Close()
 	cancelClose := context.AfterFunc(ctx, func() { conn.Close() })
 	defer cancelClose()
 	request, err := receive[Request](conn)
+	if err == nil && request.Op == OpShutdown && s.Shutdown != nil {
+		cancelClose()
+		s.Shutdown(conn)
+		return
+	}
+	defer conn.Close()
 	switch {
 	case err != nil:
-	case request.Op == OpAttach && s.Attach != nil && request.Window != nil:
+	case (request.Op == OpAttach || request.Op == OpAttachShell) && s.Attach != nil && request.Window != nil:
 		cancelClose() // At shutdown the window's connection must stay open for its last answers.
 		err = s.Attach(ctx, conn, *request.Window)
 	case request.Op == OpYield && s.Yield != nil && request.Window != nil:
@@ -70,6 +77,8 @@ func (s Server) answer(ctx context.Context, conn *Conn, request Request) error {
 	switch request.Op {
 	case OpPing:
 		return conn.Answer(Reply{})
+	case OpShutdown:
+		return &NotFoundError{"this instance is no daemon"}
 	case OpStatus:
 		return conn.Answer(Reply{Rows: Rows(s.Target), ConfigError: s.Target.ConfigError()})
 	case OpSnapshot:

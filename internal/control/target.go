@@ -15,7 +15,6 @@ import (
 	"patchbay/internal/observe/logs"
 	"patchbay/internal/observe/page"
 	"patchbay/internal/observe/status"
-	"patchbay/internal/wire"
 )
 
 // Action is a change of a server's state that a person can order.
@@ -61,8 +60,6 @@ type Target interface {
 	Snapshot() page.Snapshot
 	// Names returns the name of every tool and prompt, as a client in the given directory has them.
 	Names(directory string) []string
-	// Tool returns the definition of a tool that the proxy's own profile can call, listed or not, or nil.
-	Tool(name string) wire.Value
 	// Config returns the config in effect.
 	Config() *config.Config
 	// Log returns the proxy's log.

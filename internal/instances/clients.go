@@ -62,7 +62,7 @@ func (m *Manager) begin(caller *call.Caller, holdLists bool) {
 // beginOrderLocked returns the order that starts a member.
 func (m *Manager) beginOrderLocked(member *Member, caller *call.Caller) func() {
 	owner, root, stopped := m.soleClient, "", m.stopped[member.Settings.Name]
-	if member.session != nil {
+	if member.Settings.Scope == config.ScopeSession {
 		owner = caller
 	} else if member.Settings.Scope == config.ScopeProject {
 		root = caller.Directory
@@ -117,6 +117,9 @@ func (m *Manager) retireWithSession(caller *call.Caller) {
 		delete(next.clients, caller.Session)
 		m.views.forget(next.scopeKey(caller))
 		next.retire(func(_ memberKey, member *Member) bool { return member.session == caller.Session })
+		if caller.Shell() != nil {
+			m.keepForShellLocked(next, caller)
+		}
 		next.retireUnusedEnvironments(caller.Directory)
 		m.vacated[caller.Directory] = next.at
 		m.updateLaterLocked(projectLinger, func(later *Set) { m.closeProjectLocked(later, caller.Directory) })

@@ -71,7 +71,7 @@ func isDescriptive(entry string) bool {
 // Otherwise they would pile up for as long as one window stays. A project without windows keeps them for a while.
 func (s *Set) retireUnusedEnvironments(directory string) {
 	s.retire(func(key memberKey, member *Member) bool {
-		if key.environment == "" || key.directory != directory {
+		if key.environment == "" || key.directory != directory || key.shell || s.at.Before(member.keptUntil) {
 			return false
 		}
 		occupied := false

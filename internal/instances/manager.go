@@ -190,7 +190,7 @@ func (m *Manager) newMemberLocked(key memberKey, settings *config.Server, caller
 
 	member := &Member{Instance: instance, Settings: settings, Status: instance.Status(), environ: opts.Environ}
 	m.applyPinsLocked(member)
-	if settings.Scope == config.ScopeSession {
+	if settings.Scope == config.ScopeSession && !key.shell {
 		member.session = caller.Session
 	}
 	return member

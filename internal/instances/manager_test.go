@@ -95,3 +95,24 @@ func TestAProjectEndsFiveMinutesAfterItsLastClient(t *testing.T) {
 		}
 	})
 }
+
+func TestAShellsSessionServerEndsSomeMinutesAfterItsLastCommand(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := scoped(t, "session")
+		command := func(directory string, runsFor time.Duration) *supervisor.Instance {
+			ended := make(chan struct{})
+			defer close(ended)
+			caller := &call.Caller{Directory: directory, Session: &call.Session{Ended: ended, Shell: new(call.Shell)}}
+			r.Begin(caller)
+			time.Sleep(runsFor)
+			return r.Scope(caller).Members[0].Instance
+		}
+		first := command("/one", 0)
+		time.Sleep(call.ShellLinger - time.Second)
+		assert.Same(t, first, command("/two", time.Hour))
+		time.Sleep(call.ShellLinger - time.Second)
+		assert.Len(t, r.InstancesOf("a"), 1)
+		time.Sleep(2 * time.Second)
+		assert.Empty(t, r.InstancesOf("a"))
+	})
+}

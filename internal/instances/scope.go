@@ -2,6 +2,7 @@ package instances
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	"patchbay/internal/call"
@@ -27,12 +28,21 @@ type scopeKey struct {
 	profile   string
 	directory string
 	owner     call.Owner
+	// Commands in shells have one owner, but each has its own servers and its own environment.
+	servers string
+	command *call.Session
 }
 
 func (s *Set) scopeKey(caller *call.Caller) scopeKey {
 	key := scopeKey{profile: caller.Profile}
 	if s.scoped {
 		key.directory, key.owner = caller.Directory, caller.Owner()
+	}
+	if shell := caller.Shell(); shell != nil {
+		key.servers = strings.Join(shell.Servers, "\n")
+		if s.scoped {
+			key.command = caller.Session
+		}
 	}
 	return key
 }

@@ -36,6 +36,7 @@ type memberKey struct {
 	directory   string
 	owner       call.Owner
 	environment string // see environmentKey
+	shell       bool   // it is of session scope, for the commands in shells
 }
 
 func keyOf(settings *config.Server, caller *call.Caller) memberKey {
@@ -44,6 +45,9 @@ func keyOf(settings *config.Server, caller *call.Caller) memberKey {
 		environment := environmentKey(settings.Launch, environOf(caller))
 		return memberKey{server: settings.Name, directory: caller.Directory, environment: environment}
 	case config.ScopeSession:
+		if caller.Shell() != nil {
+			return shellKeyOf(settings, caller)
+		}
 		return memberKey{server: settings.Name, directory: caller.Directory, owner: caller.Owner()}
 	}
 	return memberKey{server: settings.Name}
@@ -61,6 +65,8 @@ type Member struct {
 	begun   bool
 	// While it is on its first start, lists and calls to unknown names wait for it until these times.
 	listsUntil, callsUntil time.Time
+	// keptUntil is how long it waits for the next command in a shell. It is zero if none has used it.
+	keptUntil time.Time
 }
 
 // Report returns the member as status and the catalog transform see it.
@@ -72,6 +78,9 @@ func (m *Member) Report() status.Instance {
 func (m *Member) fits(key memberKey, settings *config.Server) bool {
 	if settings == nil || settings.Scope != m.Settings.Scope {
 		return false
+	}
+	if key.shell {
+		return key.environment == shellEnvironmentKey(settings.Launch, m.environ)
 	}
 	return settings.Scope != config.ScopeProject || key.environment == environmentKey(settings.Launch, m.environ)
 }
@@ -107,13 +116,13 @@ func (s *Set) retire(chosen func(memberKey, *Member) bool) {
 	}
 }
 
-// serversOf yields the servers in a caller's profile. A nil caller has all that are shared.
+// serversOf yields the servers in a caller's profile that it needs. A nil caller has all that are shared.
 func (s *Set) serversOf(caller *call.Caller) iter.Seq[*config.Server] {
 	has := func(settings *config.Server) bool {
 		if caller == nil {
 			return settings.Scope == config.ScopeShared
 		}
-		return s.config.Profile(caller.Profile).Has(settings.Name)
+		return s.config.Profile(caller.Profile).Has(settings.Name) && caller.Shell().Needs(settings.Name)
 	}
 	return func(yield func(*config.Server) bool) {
 		for _, settings := range s.config.Servers {

@@ -50,6 +50,7 @@ type viewCache struct {
 
 func (c *viewCache) get(s *CallerScope) *View {
 	v, key := &View{config: s.set.config}, s.key
+	key.command = nil // the next command in a shell is likely to see the same
 	if !s.private {
 		key.owner = call.Owner{} // the clients of a project share one, or memory would grow with clients times tools
 	}

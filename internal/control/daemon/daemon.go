@@ -3,6 +3,7 @@
 package daemon
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"os"
@@ -33,16 +34,20 @@ type Daemon struct {
 	quit    func()
 	environ []string
 	idle    *time.Timer
+	// CatchUp reloads the config, and returns when that is done.
+	CatchUp func()
 
 	mu        sync.Mutex
 	variables []string
 	windows   map[*window]bool // false once a window has been told to leave
 	ending    bool             // it admits no more windows
+	keptUntil time.Time        // it waits this long for the next command in a shell, whatever the windows do
 }
 
 type window struct {
 	environ []string
 	dismiss chan struct{}
+	shell   bool // it is one command in a shell
 }
 
 // New returns a Daemon that calls quit once it has been without windows for a while.
@@ -58,7 +63,7 @@ func New(target control.Target, cfg *config.Config, quit func()) *Daemon {
 	d.idle = time.AfterFunc(idleLifetime, func() {
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		if len(d.windows) == 0 {
+		if len(d.windows) == 0 && !time.Now().Before(d.keptUntil) {
 			d.ending = true
 			quit()
 		}
@@ -68,7 +73,7 @@ func New(target control.Target, cfg *config.Config, quit func()) *Daemon {
 
 // Attach serves a window until it leaves. The window may be of an older build, but not of a newer one.
 func (d *Daemon) Attach(ctx context.Context, conn *control.Conn, hello control.Window) error {
-	w := &window{environ: hello.Environ, dismiss: make(chan struct{})}
+	w := &window{environ: hello.Environ, dismiss: make(chan struct{}), shell: hello.Shell != nil}
 	if supersedes(hello.Program, thisProgram()) || !d.admit(w) {
 		return errCannotShare
 	}
@@ -76,10 +81,14 @@ func (d *Daemon) Attach(ctx context.Context, conn *control.Conn, hello control.W
 	if err := conn.Answer(control.Reply{}); err != nil {
 		return err
 	}
+	// A script edits the config and calls at once, sooner than the edit would be noticed.
+	if w.shell && !bytes.Equal(hello.ConfigDigest, d.target.Config().Digest[:]) {
+		d.CatchUp()
+	}
 	// When Serve returns, the window has gone and cannot be told of an error.
 	_ = d.target.Serve(ctx, conn, conn, front.Connection{
 		Caller:  call.Caller{Directory: hello.Directory, Profile: hello.Profile},
-		Session: call.Session{Environ: hello.Environ, Dismissed: w.dismiss},
+		Session: call.Session{Environ: hello.Environ, Dismissed: w.dismiss, Shell: hello.Shell},
 	})
 	return nil
 }
@@ -98,6 +107,9 @@ func (d *Daemon) leave(w *window) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	delete(d.windows, w)
+	if w.shell {
+		d.keptUntil = time.Now().Add(call.ShellLinger)
+	}
 	d.endIfUnusedLocked()
 }
 
@@ -107,7 +119,7 @@ func (d *Daemon) endIfUnusedLocked() {
 	case d.ending:
 		d.quit() // at once, since the servers of its successor may need the same ports and locks
 	default:
-		d.idle.Reset(idleLifetime)
+		d.idle.Reset(max(idleLifetime, time.Until(d.keptUntil)))
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"patchbay/internal/call"
 	"patchbay/internal/control"
 	"patchbay/internal/state"
 )
@@ -27,10 +28,21 @@ type Joiner struct {
 	Directory string
 	// Args run this program as a daemon.
 	Args []string
+	// Shell and ConfigDigest are set for a command in a shell.
+	Shell        *call.Shell
+	ConfigDigest []byte
 }
 
 // Join returns a connection that carries MCP.
 func (j Joiner) Join(ctx context.Context) (io.ReadWriteCloser, error) {
+	conn, err := j.joinInTurn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return conn, nil
+}
+
+func (j Joiner) joinInTurn(ctx context.Context) (*control.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, joinTimeout)
 	defer cancel()
 	if err := j.Home.Create(); err != nil {
@@ -71,11 +83,13 @@ func (j Joiner) Join(ctx context.Context) (io.ReadWriteCloser, error) {
 func (j Joiner) window() *control.Window {
 	program := thisProgram()
 	return &control.Window{
-		Build:     fmt.Sprint(program.Version, " ", program.Size),
-		Program:   &program,
-		Directory: j.Directory,
-		Profile:   j.Profile,
-		Environ:   os.Environ(),
+		Build:        fmt.Sprint(program.Version, " ", program.Size),
+		Program:      &program,
+		Directory:    j.Directory,
+		Profile:      j.Profile,
+		Environ:      os.Environ(),
+		Shell:        j.Shell,
+		ConfigDigest: j.ConfigDigest,
 	}
 }
 
@@ -83,6 +97,9 @@ func (j Joiner) window() *control.Window {
 // It asks them all at once, so that one that is frozen delays nobody.
 func (j Joiner) attach(ctx context.Context) *control.Conn {
 	hello := control.Request{Op: control.OpAttach, Window: j.window()}
+	if j.Shell != nil {
+		hello.Op = control.OpAttachShell
+	}
 	conns := j.Home.DialAll(ctx)
 	answers := make(chan *control.Conn, len(conns)) // nil for a refusal
 	for _, conn := range conns {

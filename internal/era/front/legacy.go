@@ -83,6 +83,10 @@ func (d *Dialogue) handleLegacy(ctx context.Context, r Request, meta wire.Object
 		reply := d.hub.Handle(ctx, c)
 		reply.Result = withoutModernMembers(reply.Result)
 		return reply
+	case call.FindTool, call.AwaitServers:
+		if c.Caller.Shell() != nil {
+			return d.hub.Handle(ctx, c)
+		}
 	case call.Subscribe:
 		return watcher.Subscribe(ctx, c)
 	case call.Unsubscribe:
