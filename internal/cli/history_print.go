@@ -106,7 +106,8 @@ func writePayload(text *strings.Builder, title string, payload wire.Value, cuts 
 	var note string
 	for _, cut := range cuts {
 		if strings.EqualFold(cut.Field, title) {
-			note = fmt.Sprintf(" (cut after %d of %d bytes: %s)", cut.KeptBytes, cut.Bytes, oneLine(cut.Reason.Explain()))
+			why := oneLine(cut.Reason.Explain())
+			note = fmt.Sprintf(" (cut after %d of %d bytes: %s)", cut.KeptBytes, cut.Bytes, why)
 		}
 	}
 	if payload == nil && note == "" {

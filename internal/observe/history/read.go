@@ -54,7 +54,7 @@ func (f *Files) read(file fs.FileInfo) (records []Record, fault error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot be read: %w", err)
 	}
-	for text := range bytes.Lines(content) {
+	for text := range bytes.Lines(bytes.TrimPrefix(content, []byte("\uFEFF"))) {
 		if len(bytes.TrimSpace(text)) == 0 {
 			continue
 		}

@@ -47,7 +47,8 @@ type Store struct {
 
 // NewStore returns a Store that keeps nothing until it is configured.
 func NewStore(files *Files, redactor *redact.Redactor) *Store {
-	s := &Store{redactor: redactor, files: files, run: strings.ToLower(rand.Text()[:runLength]), setting: config.HistoryOff}
+	run := strings.ToLower(rand.Text()[:runLength])
+	s := &Store{redactor: redactor, files: files, run: run, setting: config.HistoryOff}
 	s.timer = time.AfterFunc(maxAge, s.keepUp)
 	return s
 }
