@@ -139,6 +139,21 @@ func TestAShellCallSeesTheConfigAsItIsNow(t *testing.T) {
 	}
 }
 
+func TestAShellCallMovesToItsOwnDaemonWhenAnEditBringsInItsVariable(t *testing.T) {
+	r := newRig(t)
+	s := r.child("a", legacy)
+	r.share()
+	r.with("ACCOUNT", "work").succeed("call", "--shared", "a__echo")
+	r.set("a", object{"env": object{"ACCOUNT": "${ACCOUNT}"}})
+	r.save()
+	r.with("ACCOUNT", "home").succeed("call", "--shared", "a__echo")
+	assert.Len(t, r.proxyPIDs(), 2)
+	assert.Len(t, s.Calls("echo"), 2)
+
+	r.succeed("shutdown")
+	assert.Empty(t, r.proxyPIDs())
+}
+
 func TestShutdownReturnsWhenTheDaemonsServersAreGone(t *testing.T) {
 	r := newRig(t)
 	s := r.child("a", legacy)

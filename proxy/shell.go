@@ -19,7 +19,7 @@ func (r *router) findTool(ctx context.Context, caller *call.Caller, name string)
 	if tool == nil {
 		var starting sync.WaitGroup
 		for _, member := range r.instances.Await(ctx, caller, allAttempted).Members {
-			if member.Status.State == status.Idle && member.Status.LastError == "" {
+			if member.Status.State == status.Idle {
 				starting.Go(func() { _ = member.Instance.Start(ctx) }) // the call will name a failure that matters
 			}
 		}
@@ -54,7 +54,7 @@ func (r *router) awaitServers(ctx context.Context, caller *call.Caller) call.Rep
 		switch now := member.Status; {
 		case now.State == status.Stopped:
 			failures = append(failures, wire.String(fmt.Sprintf("server %q is stopped", now.Name)))
-		case now.State != status.Ready && now.LastError != "":
+		case now.State != status.Ready && now.State != status.Idle && now.LastError != "":
 			failures = append(failures, wire.String(fmt.Sprintf("server %q %s", now.Name, now.Cause())))
 		}
 		for _, tool := range scope.View().Entries(catalog.Tools, source) {

@@ -96,11 +96,16 @@ func (a *app) connectToTool(
 	}
 	shell := &call.Shell{Servers: serversForName(cfg, name)}
 	client, err = a.connect(cmd, cfg, shell, find)
-	if err != nil || tool != nil || len(shell.Servers) == 0 {
+	if err != nil || tool != nil {
 		return client, tool, err
 	}
-	// Another server's own name for a tool may only look as if it had a prefix.
-	if _, elsewhere := a.savedView(cfg).Bare(catalog.Tools, name); elsewhere {
+	for _, server := range cfg.Disabled {
+		if mayName(server, name) {
+			warnf(cmd, "%v", a.checkServerName(cfg, server))
+		}
+	}
+	// A name may only look as if it had that prefix, as another server's own name for a tool can.
+	if _, elsewhere := a.savedView(cfg).Find(catalog.Tools, name); elsewhere && len(shell.Servers) > 0 {
 		client.close()
 		client, err = a.connect(cmd, cfg, new(call.Shell), find)
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -35,7 +34,6 @@ type terminalClient struct {
 	outbox    *wire.Outbox
 	lastID    int64
 	responses chan wire.Message // closed when no more can come
-	dismissed atomic.Bool       // the daemon takes no more requests from this session
 	hangUp    func()
 	own       control.Target // nil unless the proxy is in this process
 }
@@ -80,8 +78,6 @@ func (c *terminalClient) read(answers io.Reader) {
 			c.outbox.Send(answer(c.cmd, m))
 		case m.IsResponse():
 			c.responses <- m
-		case m.Method == call.Dismissed:
-			c.dismissed.Store(true)
 		}
 	}
 }
@@ -92,7 +88,8 @@ func (c *terminalClient) request(method string, params wire.Object) (wire.Object
 	c.outbox.Send(wire.Message{ID: wire.Int(c.lastID), Method: method, Params: params})
 	select {
 	case response, ok := <-c.responses:
-		if !ok {
+		// Short of a call, only a daemon that has sent this command away leaves a request undelivered.
+		if !ok || method != call.ToolsCall && response.Error.Get("data", "delivery") != nil {
 			return nil, errDisconnected
 		}
 		if response.Error != nil {

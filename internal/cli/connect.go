@@ -49,9 +49,6 @@ func (a *app) connect(
 		if err = client.initialize(); err == nil {
 			err = prepare(client)
 		}
-		if client.dismissed.Load() {
-			err = errDisconnected
-		}
 		if err == nil {
 			return client, nil
 		}

@@ -66,16 +66,16 @@ func printToolHelp(w io.Writer, name string, tool wire.Value) {
 	}
 	root := schema.Root(tool.Get("inputSchema"))
 	parameters := root.Parameters()
-	usage := "patchbay call " + name
+	usage := []string{"patchbay call", name}
 	for _, parameter := range parameters {
 		if parameter.Required {
-			usage += fmt.Sprintf(" %s=<%s>", parameter.Name, typeName(parameter.Schema))
+			usage = append(usage, fmt.Sprintf("%s=<%s>", parameter.Name, typeName(parameter.Schema)))
 		}
 	}
 	if slices.ContainsFunc(parameters, func(p schema.Parameter) bool { return !p.Required }) {
-		usage += " [key=value ...]"
+		usage = append(usage, "[key=value ...]")
 	}
-	fmt.Fprintf(w, "Usage:\n  %s\n\n", oneLine(usage))
+	fmt.Fprintf(w, "Usage:\n  %s\n\n", oneLine(strings.Join(usage, " ")))
 	if len(parameters) == 0 {
 		fmt.Fprintln(w, "It declares no parameters.")
 		return

@@ -62,9 +62,10 @@ func (m *Manager) begin(caller *call.Caller, holdLists bool) {
 // beginOrderLocked returns the order that starts a member.
 func (m *Manager) beginOrderLocked(member *Member, caller *call.Caller) func() {
 	owner, root, stopped := m.soleClient, "", m.stopped[member.Settings.Name]
-	if member.Settings.Scope == config.ScopeSession {
+	switch member.Settings.Scope {
+	case config.ScopeSession:
 		owner = caller
-	} else if member.Settings.Scope == config.ScopeProject {
+	case config.ScopeProject:
 		root = caller.Directory
 	}
 	return func() {
