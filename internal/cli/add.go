@@ -61,7 +61,7 @@ func (a *app) addCommand() *cobra.Command {
 	return cmd
 }
 
-// checkAdded reports on a new server. A failure does not fail add, since the server may only need a login or a variable.
+// checkAdded reports on a new server. A failure does not fail add, since it may only need a login or a variable.
 func (a *app) checkAdded(cmd *cobra.Command, name string) {
 	err := a.check(cmd, name)
 	if err == nil {
@@ -70,7 +70,7 @@ func (a *app) checkAdded(cmd *cobra.Command, name string) {
 	if !errors.Is(err, errReported) {
 		warnf(cmd, "it could not be checked: %v", err)
 	}
-	say(cmd, "\nIt stays in the config. 'patchbay check %s' tries again, and 'patchbay remove %s' removes it.", name, name)
+	say(cmd, "\nIt stays in the config. 'patchbay check %s' tries again; 'patchbay remove %[1]s' removes it.", name)
 }
 
 func processServer(words, env []string) (*edit.Node, error) {

@@ -43,7 +43,8 @@ The exit status is 1 if the tool reports an error or the call has no answer.`,
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print the whole result, as JSON")
 	cmd.Flags().StringArrayVar(&flags.files, "file", nil,
 		"read one value from a file, as `key=PATH`, or from stdin as key=-; may be repeated")
-	cmd.Flags().StringVar(&flags.saveDir, "save", "", "save images and other binary results as new files in `directory`")
+	cmd.Flags().StringVar(&flags.saveDir, "save", "",
+		"save images and other binary results as new files in `directory`")
 	_ = cmd.MarkFlagDirname("save") // it fails only for a flag that does not exist
 	a.addSharedFlag(cmd)
 	a.addToolHelp(cmd)

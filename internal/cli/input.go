@@ -89,7 +89,7 @@ func (r *inputReader) read(path string) (string, error) {
 		return "", usagef("%s is larger than maxMessageSize, which is %d bytes", label, r.limit)
 	case !utf8.Valid(data):
 		return "", usagef("%s is not UTF-8 text, which is all that JSON can carry; "+
-			"convert it, or encode it as the tool expects, as in: base64 < FILE | patchbay call TOOL --file key=-", label)
+			"convert it, or encode it as the tool expects: base64 < FILE | patchbay call TOOL --file key=-", label)
 	}
 	return string(data), nil
 }

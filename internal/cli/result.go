@@ -38,7 +38,7 @@ func reportResult(cmd *cobra.Command, tool string, result wire.Object, flags cal
 	case err != nil:
 		return err
 	case saveErr != nil:
-		return fmt.Errorf("the call has run, and its result is printed whole, because it could not be saved: %w", saveErr)
+		return fmt.Errorf("the call has run; its result is printed whole, since it could not be saved: %w", saveErr)
 	case failed:
 		return errReported
 	}

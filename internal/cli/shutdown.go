@@ -48,7 +48,7 @@ func (a *app) shutdown(cmd *cobra.Command) error {
 		return err
 	}
 	if earlier.Load() > 0 {
-		warnf(cmd, "a patchbay of an earlier build cannot be shut down; if it is a daemon, it ends with its last window")
+		warnf(cmd, "an instance of an earlier build stays; if it is a daemon, it ends with its last window")
 	}
 	switch {
 	case windows.Load() > 0:
