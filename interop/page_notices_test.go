@@ -19,7 +19,7 @@ func TestPageAnnouncesAWaitingCallWhereverTheReaderIs(t *testing.T) {
 	s.scrollToEnd()
 	guarded := s.beginGuarded("first")
 	s.check(`inSight($(".notice.waiting")) && !inSight($("[value=approve]"))`)
-	const announcement = `^\(1\) Approve echo for mcptest\? [\dms ]+ left`
+	const announcement = `^\(1\) [\dms ]+ left · Approve echo for mcptest\?`
 	assert.Regexp(t, announcement, s.text(".notice.waiting"))
 	assert.Regexp(t, announcement, evaluate[string](s.tab, "document.title"))
 	assert.Regexp(t, `(?s)from mcptest.*\ds left`, s.text("#approvals"))

@@ -46,7 +46,7 @@ func TestTheTitleNamesTheCallWithTheLeastTimeLeft(t *testing.T) {
 		{Waiting: []status.Waiting{{Tool: "unlimited"}, {Tool: "later", Deadline: time.Now().Add(time.Hour)}}},
 		{Waiting: []status.Waiting{{Tool: "due", Client: "agent", Deadline: time.Now().Add(-time.Second)}}},
 	}}
-	assert.Equal(t, "(3) Approve due for agent? 0s left · patchbay", v.Title())
+	assert.Equal(t, "(3) 0s left · Approve due for agent? · patchbay", v.Title())
 }
 
 func TestTroubleWithTheHistoryIsShown(t *testing.T) {

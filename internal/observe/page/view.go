@@ -71,7 +71,8 @@ func (v view) Title() string {
 	return "patchbay"
 }
 
-// describeWaiting counts the calls, and names the one with the least time left. It is short enough for a tab.
+// describeWaiting counts the calls, and names the one with the least time left.
+// The figures come first, since a tab shows only the beginning.
 func describeWaiting(calls []status.Waiting) string {
 	first := calls[0]
 	for _, c := range calls {
@@ -79,15 +80,15 @@ func describeWaiting(calls []status.Waiting) string {
 			first = c
 		}
 	}
-	text := fmt.Sprintf("(%d) Approve %.40s", len(calls), first.Tool)
+	text := fmt.Sprintf("(%d) ", len(calls))
+	if !first.Deadline.IsZero() {
+		text += timeLeft(first.Deadline) + " · "
+	}
+	text += fmt.Sprintf("Approve %.40s", first.Tool)
 	if first.Client != "" {
 		text += " for " + first.Client
 	}
-	text += "?"
-	if !first.Deadline.IsZero() {
-		text += " " + timeLeft(first.Deadline)
-	}
-	return redact.Printable(text)
+	return redact.Printable(text + "?")
 }
 
 func timeLeft(deadline time.Time) string {

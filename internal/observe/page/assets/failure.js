@@ -8,7 +8,7 @@ export function showFailure(text, serverCard) {
   banner.querySelector("p").textContent = text;
   banner.hidden = false;
   card = serverCard;
-  seenFailing = false;
+  seenFailing = Boolean(card?.hasAttribute("data-failing"));
 }
 
 export function hideFailure() {
