@@ -38,7 +38,7 @@ func TestALogOutlivesItsPatchbayAndIsPrintedOnce(t *testing.T) {
 	r.set("files", object{"disabled": true})
 	r.save()
 	assert.Regexp(t, `(?s)first.*second.*nothing to follow`, r.succeed("logs", "files", "--follow"))
-	output, status := r.run("logs", "fiels")
+	output, status := r.run("logs", "filez")
 	assert.Equal(t, 2, status)
 	assert.Contains(t, output, "files")
 }

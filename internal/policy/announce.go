@@ -56,6 +56,7 @@ func announcement(calls []status.Waiting) string {
 	if w.Client != "" {
 		from = " from " + w.Client
 	}
-	return fmt.Sprintf("A call%s to \"%s\" of %s is waiting.\n'patchbay status' shows it, and 'patchbay approve %s' runs it.",
+	return fmt.Sprintf("A call%s to \"%s\" of %s is waiting.\n"+
+		"'patchbay status' shows it, and 'patchbay approve %s' runs it.",
 		from, label(w.Tool), label(w.Server), w.ID)
 }

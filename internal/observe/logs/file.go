@@ -91,7 +91,7 @@ func (f *file) rewrite(lines []string) error {
 }
 
 func (f *file) header() string {
-	line, _ := json.Marshal(header{Format: format, Server: f.server, ProxyPID: os.Getpid()}) // these types always encode
+	line, _ := json.Marshal(header{Format: format, Server: f.server, ProxyPID: os.Getpid()}) // it always encodes
 	return string(line) + "\n"
 }
 

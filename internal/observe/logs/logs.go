@@ -1,4 +1,4 @@
-// Package logs holds patchbay's own log and the recent output of each server.
+// Package logs holds patchbay's own log and the recent output of each server, which it also saves.
 // Both are redacted and bounded, and neither makes a writer wait.
 package logs
 

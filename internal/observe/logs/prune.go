@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,18 +18,19 @@ const (
 	maxTotalFiles = 2048
 )
 
-// Pruning ignores errors, since other processes prune too. A file whose Tail is still in use returns with its next line.
+// ownName matches a log, and what a killed process leaves of a rewrite. Any other file is somebody else's.
+var ownName = regexp.MustCompile(`^(?:[0-9a-f]{24}-[a-z2-7]+\.log|\.patchbay-\w+\.tmp)$`)
 
 type listedFile struct {
 	fs.FileInfo
 	path string
 }
 
-// listFiles returns the regular files in a folder whose names have a prefix.
+// listFiles returns those of patchbay's files in a folder whose names have a prefix.
 func listFiles(dir, prefix string) (files []listedFile) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if !entry.Type().IsRegular() || !strings.HasPrefix(entry.Name(), prefix) {
+		if !entry.Type().IsRegular() || !strings.HasPrefix(entry.Name(), prefix) || !ownName.MatchString(entry.Name()) {
 			continue
 		}
 		if info, err := entry.Info(); err == nil {
@@ -43,6 +45,7 @@ func newestFirst(files []listedFile) []listedFile {
 	return files
 }
 
+// pruneServer ignores errors, since other processes prune too. A file that is still in use returns with its next line.
 func pruneServer(dir, server string) {
 	for i, file := range newestFirst(listFiles(dir, filePrefix(server))) {
 		if i >= maxServerFiles {
@@ -61,8 +64,9 @@ func pruneAll(root string) {
 			continue
 		}
 		dir := filepath.Join(root, folder.Name())
-		files = append(files, listFiles(dir, "")...)
-		if time.Since(info.ModTime()) > maxAge {
+		own := listFiles(dir, "")
+		files = append(files, own...)
+		if len(own) > 0 && time.Since(info.ModTime()) > maxAge {
 			defer os.Remove(dir) // which succeeds only if it is empty by then
 		}
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// A line is written at once, in case patchbay is killed. After saveBurst writes, lines are gathered for saveInterval.
+	// A line is written at once, in case patchbay is killed. After saveBurst writes, they come an interval apart.
 	saveBurst    = 20
 	saveInterval = 100 * time.Millisecond
 	// closeWait is how long a slow disk can hold up patchbay's exit.

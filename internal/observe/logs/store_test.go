@@ -116,7 +116,11 @@ func TestOldLogsArePruned(t *testing.T) {
 	age := func(path string, by time.Duration) {
 		require.NoError(t, os.Chtimes(path, time.Time{}, time.Now().Add(-by)))
 	}
-	stale, huge := filepath.Join(dir, "logs", "gone", "a.log"), filepath.Join(dir, "logs", "busy", "a.log")
+	name := filePrefix("other") + "id" + fileSuffix
+	stale, huge := filepath.Join(dir, "logs", "gone", name), filepath.Join(dir, "logs", "busy", name)
+	foreign := filepath.Join(dir, "logs", "busy", "notes.log")
+	require.NoError(t, state.Write(foreign, nil))
+	age(foreign, maxAge+time.Hour)
 	require.NoError(t, state.Apply(state.PrivateFile(stale, nil), state.PrivateFile(huge, nil)))
 	require.NoError(t, os.Truncate(huge, maxTotalBytes))
 	age(stale, maxAge+time.Hour)
@@ -131,6 +135,7 @@ func TestOldLogsArePruned(t *testing.T) {
 	assert.Equal(t, strings.Fields("2 3 4 5 6 7 8 9"), savedLines(t, dir))
 	assert.NoDirExists(t, filepath.Dir(stale))
 	assert.NoFileExists(t, huge)
+	assert.FileExists(t, foreign)
 }
 
 func TestAFullDiskCostsNoSavedLine(t *testing.T) {

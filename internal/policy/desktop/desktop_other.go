@@ -23,7 +23,8 @@ func show(ctx context.Context, title, body string) error {
 	}
 	body = markup.Replace(body)
 	// notify-send reads escapes in the body, such as \074 for "<".
-	cmd := exec.CommandContext(ctx, "notify-send", "--app-name=patchbay", "--", title, strings.ReplaceAll(body, `\`, `\\`))
+	escaped := strings.ReplaceAll(body, `\`, `\\`)
+	cmd := exec.CommandContext(ctx, "notify-send", "--app-name=patchbay", "--", title, escaped)
 	if cmd.Err != nil {
 		// gdbus comes with GLib, which a desktop without notify-send still has.
 		cmd = exec.CommandContext(ctx, "gdbus", "call", "--session", "--dest=org.freedesktop.Notifications",
