@@ -18,27 +18,33 @@ func serveWithHistory(b *testing.B, binary, setting string) (*program, *client) 
 }
 
 // BenchmarkHistoryTime gives what each setting adds to a small call on stdio, beside history: off. The target for
-// memory is 5%. Several patchbays of each kind take turns, since two alike can differ by more than that.
+// memory is 5%. Two patchbays that are alike can differ by more than that, so each round starts new ones.
 //
-//	go test ./bench -run '^$' -bench HistoryTime -benchtime 200x
+//	go test ./bench -run '^$' -bench HistoryTime -benchtime 60x
 func BenchmarkHistoryTime(b *testing.B) {
-	binary, small := build(b), load{callers: 1, calls: 200, size: 100}
-	var contenders []contender
-	for _, setting := range slices.Repeat([]string{"off", "memory", "disk"}, 3) {
-		_, c := serveWithHistory(b, binary, setting)
-		contenders = append(contenders, contender{setting, toolOf("a", 0), c})
-	}
+	binary, settings := build(b), []string{"off", "memory", "disk"}
+	warmUp, small := load{callers: 1, calls: 1200, size: 100}, load{callers: 1, calls: 200, size: 100}
 	times := map[string][]time.Duration{}
 	for round := 0; b.Loop(); round++ {
-		for turn := range contenders {
-			c := contenders[(round+turn)%len(contenders)]
+		var programs []*program
+		var contenders []contender
+		for turn := range settings {
+			setting := settings[(round+turn)%len(settings)]
+			p, c := serveWithHistory(b, binary, setting)
+			warmUp.run(b, toolOf("a", 0), c) // which fills the history
+			programs, contenders = append(programs, p), append(contenders, contender{setting, toolOf("a", 0), c})
+		}
+		for _, c := range slices.Repeat(contenders, 10) {
 			times[c.name] = append(times[c.name], small.run(b, c.tool, c.client))
+		}
+		for _, p := range programs {
+			p.stop()
 		}
 	}
 	off := medianMillis(times["off"])
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(off*1000, "off-µs")
-	for _, setting := range []string{"memory", "disk"} {
+	for _, setting := range settings[1:] {
 		b.ReportMetric(100*(medianMillis(times[setting])/off-1), setting+"-%added")
 	}
 }

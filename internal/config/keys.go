@@ -70,7 +70,7 @@ func (f *file) keys() section {
 		named("logLevel", scalar(&f.LogLevel, logLevels.parse)),
 		named("logFormat", scalar(&f.LogFormat, logFormats.parse)),
 		named("audit", text(&f.audit)),
-		named("history", scalar(&f.History, histories.parse)).addedLater(),
+		named("history", oneText{scalar(&f.History, histories.parse)}).addedLater(),
 		named("$schema inputs globalShortcut preferences sandbox version description", ignored{}),
 	}
 }

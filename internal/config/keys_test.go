@@ -120,3 +120,11 @@ func TestConfirmTimeoutComesFromTheNearestPlace(t *testing.T) {
 		assert.Equal(t, want, cfg.Servers[1].ConfirmTimeout)
 	}
 }
+
+func TestAnotherProgramsSettingUnderALaterKeyStillLoads(t *testing.T) {
+	for _, text := range []string{"history: {size: 100}", "history: [a]"} {
+		cfg := mustParse(t, "mcpServers: {a: {command: a}}\n"+text)
+		assert.Equal(t, HistoryUnset, cfg.History)
+		assert.Len(t, cfg.Warnings, 1, text)
+	}
+}

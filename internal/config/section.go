@@ -40,6 +40,18 @@ func (v ignored) read(p *parser, n *yaml.Node) error {
 	return nil
 }
 
+// oneText is the value of a key that was added later and takes a text. Other programs keep lists and mappings under
+// such names, and a config with one must go on loading.
+type oneText struct{ value }
+
+func (v oneText) read(p *parser, n *yaml.Node) error {
+	if n.Kind != yaml.ScalarNode {
+		p.warnf(n.Line, "a list or mapping here is another program's setting, and is ignored")
+		return nil
+	}
+	return v.value.read(p, n)
+}
+
 // additive marks a value that gathers what every one of its names gives.
 type additive struct{ value }
 
