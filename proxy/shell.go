@@ -41,7 +41,7 @@ func definitionOf(v *instances.View, name string) wire.Value {
 		}
 	}
 	if route, ok := v.Find(catalog.Tools, name); ok {
-		return route.Item.Definition.Value()
+		return route.Definition.Value()
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,14 +20,18 @@ func mergeInstructions(sources []Source) string {
 	var sections []section
 	room := instructionBudget
 	for _, source := range sources {
-		if source.Catalog == nil || source.Withdrawn || strings.TrimSpace(source.Catalog.Instructions) == "" {
+		if source.Catalog == nil || source.Withdrawn {
+			continue
+		}
+		text := strings.TrimSpace(*cmp.Or(source.Settings.Instructions, &source.Catalog.Instructions))
+		if text == "" {
 			continue
 		}
 		heading := "## " + source.Settings.Name
 		if prefix := source.Settings.Prefix; prefix != "" {
 			heading += fmt.Sprintf(" (%s%s*)", legal(prefix), separator)
 		}
-		sections = append(sections, section{heading, strings.TrimSpace(source.Catalog.Instructions)})
+		sections = append(sections, section{heading, text})
 		room -= len(heading) + len("\n\n\n")
 	}
 

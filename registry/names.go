@@ -41,26 +41,29 @@ type entry struct {
 }
 
 func (e *entry) route() Route {
-	return Route{Source: e.source, Key: e.Item.Key, Item: e.Item, Searched: e.Searched, Hidden: e.Hidden}
+	return Route{
+		Source: e.source, Key: e.Item.Key, Item: e.Item,
+		Definition: e.Definition, Preset: e.Preset, Searched: e.Searched, Hidden: e.Hidden,
+	}
 }
 
 func newNamespace(sources []Source, kind catalog.Kind, opts Options) namespace {
 	n := namespace{byName: map[string]*entry{}, hidden: map[string]*entry{}, bare: map[string][]*entry{}}
 	for i, source := range sources {
 		for _, transformed := range Transform(source, kind, opts.Profile) {
-			n.all = append(n.all, &entry{transformed, i, qualified(source.Settings.Prefix, transformed.Item.Key)})
+			wanted := qualified(source.Settings.Prefix, cmp.Or(transformed.Renamed, transformed.Item.Key))
+			n.all = append(n.all, &entry{transformed, i, wanted})
 		}
 	}
 	allocateNames(n.all, sources, opts.MaxNameLength)
 	for _, e := range n.all {
-		unhashed := legal(e.wanted)
-		e.applyProfile(opts.Profile, unhashed)
+		e.applyProfile(opts.Profile, legal(qualified(sources[e.source].Settings.Prefix, e.Item.Key)))
 		n.bare[e.Item.Key] = append(n.bare[e.Item.Key], e)
 		if e.Callable() {
 			n.callable = append(n.callable, e)
 			n.byName[e.Name] = e
 		} else {
-			n.hidden[cmp.Or(e.Name, unhashed)] = e
+			n.hidden[cmp.Or(e.Name, legal(e.wanted))] = e
 			e.Name = ""
 		}
 	}
@@ -72,12 +75,12 @@ func allocateNames(entries []*entry, sources []Source, maxLength int) {
 	claimants := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !e.takesName() })
 	changed := map[*entry]int{}
 	for _, e := range claimants {
-		if legal(e.wanted) != e.wanted {
+		if legal(e.wanted) != e.wanted || e.Renamed != "" {
 			changed[e] = 1
 		}
 	}
-	// A name that is fine as it stands goes before one that had to be changed to
-	// be the same. Beyond that the earlier server wins, and not the order of a list.
+	// A name that is fine as it stands goes before one that was made the same, by patchbay
+	// or by an override. Beyond that the earlier server wins, and not the order of a list.
 	slices.SortFunc(claimants, func(a, b *entry) int {
 		return cmp.Or(changed[a]-changed[b], a.source-b.source, strings.Compare(b.Item.Key, a.Item.Key))
 	})

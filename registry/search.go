@@ -1,6 +1,8 @@
 package registry
 
 import (
+	"cmp"
+
 	"patchbay/internal/catalog"
 	"patchbay/internal/catalog/search"
 	"patchbay/internal/wire"
@@ -17,8 +19,8 @@ func (v *View) buildIndex() searchable {
 	for _, e := range v.named[catalog.Tools].callable {
 		if e.Searched && e.Hidden == "" {
 			server := v.sources[e.source].Settings.Name
-			tool := search.Tool{Server: server, Name: e.Item.Key, Shown: e.Name, Definition: v.definition(e)}
-			tools = append(tools, tool)
+			name := cmp.Or(e.Renamed, e.Item.Key)
+			tools = append(tools, search.Tool{Server: server, Name: name, Shown: e.Name, Definition: v.definition(e)})
 		}
 	}
 	return searchable{tools, search.New(tools)}
@@ -29,6 +31,16 @@ func (v *View) Search(query, server string, limit int) (definitions []wire.Value
 	searched := v.searchable()
 	for _, i := range searched.index.Search(query, server, limit) {
 		definitions = append(definitions, searched.tools[i].Definition.Value())
+	}
+	return definitions
+}
+
+// Searched returns the definitions of all unlisted tools of a server, in the server's order.
+func (v *View) Searched(server string) (definitions []wire.Object) {
+	for _, e := range v.named[catalog.Tools].callable {
+		if e.Searched && e.Hidden == "" && v.sources[e.source].Settings.Name == server {
+			definitions = append(definitions, v.definition(e))
+		}
 	}
 	return definitions
 }

@@ -3,6 +3,7 @@ package registry
 import (
 	"patchbay/internal/call"
 	"patchbay/internal/catalog"
+	"patchbay/internal/catalog/preset"
 	"patchbay/internal/config"
 	"patchbay/internal/wire"
 )
@@ -25,6 +26,10 @@ type Entry struct {
 	Item *call.Item
 	// Definition is what clients are shown, apart from its name.
 	Definition wire.Object
+	// Renamed is the name that an override gives it in place of the server's, if any.
+	Renamed string
+	// Preset is the arguments that an override supplies, or nil.
+	Preset *preset.Arguments
 	// Name is the name that clients use. A View allocates it, and it is empty if they cannot call the entry.
 	Name   string
 	Hidden Reason
@@ -45,12 +50,12 @@ func Transform(source Source, kind catalog.Kind, profile *config.Profile) []Entr
 	items := source.Catalog.Items(kind)
 	entries := make([]Entry, len(items))
 	for i, item := range items {
-		entries[i] = Entry{
-			Item:       item,
-			Definition: item.Definition,
-			Hidden:     whyHidden(source, kind, item, profile),
-			Searched:   kind == catalog.Tools && source.Settings.Searched,
+		e := Entry{Item: item, Definition: item.Definition, Hidden: whyHidden(source, kind, item, profile)}
+		if kind == catalog.Tools {
+			e.Searched = source.Settings.Searches(item.Key)
+			e.applyOverride(source.Settings.Overrides[item.Key])
 		}
+		entries[i] = e
 	}
 	return entries
 }
@@ -72,10 +77,18 @@ func whyHidden(source Source, kind catalog.Kind, item *call.Item, profile *confi
 	return ""
 }
 
-// applyProfile is the one step that follows the allocator, because a profile's patterns are about
-// the names that clients use. A pattern that fits the name as it was before it gained a hash counts too.
-func (e *Entry) applyProfile(profile *config.Profile, unhashed string) {
-	if e.Callable() && !permits(profile, e.Name, unhashed) {
+// applyProfile is the one step that follows the allocator, because a profile's patterns are about the names
+// that clients use. A pattern that fits the original name, before it was hashed or overridden, counts too.
+func (e *Entry) applyProfile(profile *config.Profile, original string) {
+	if !e.Callable() || profile == nil {
+		return
+	}
+	permitted := permits(profile, e.Name, original)
+	if allow := profile.Filter.Allow; e.Renamed != "" && allow != nil {
+		// A new name is allowed only by being spelt out, so that it cannot slip under a wildcard.
+		permitted = permitted && (allow.Match(original) || allow.Has(e.Name))
+	}
+	if !permitted {
 		e.Hidden = OutsideProfile
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"patchbay/internal/call"
 	"patchbay/internal/catalog"
 	"patchbay/internal/catalog/pin"
+	"patchbay/internal/catalog/preset"
 	"patchbay/internal/config"
 	"patchbay/internal/wire"
 )
@@ -39,6 +40,9 @@ type Route struct {
 	Source int        // an index into the sources of the View
 	Key    string     // the name or URI at that server
 	Item   *call.Item // nil for a resource that is not listed
+	// Definition and Preset are those of the Entry, for a tool or a prompt.
+	Definition wire.Object
+	Preset     *preset.Arguments
 	// Searched is set for a tool that is found by search, and not listed.
 	Searched bool
 	// Hidden is why clients are not shown it, if they are not.

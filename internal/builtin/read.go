@@ -19,7 +19,7 @@ const (
 
 var readTool = tool{
 	name:   spill.ReadTool,
-	serves: func(s *config.Server) bool { return s.MaxResultSize > 0 },
+	serves: (*config.Server).LimitsAnyResult,
 	define: func([]string) []mcp.ToolOption {
 		return readOnly("Returns a page of a result that was too large to return whole. "+
 			"Use it only with a handle that such a result gave you.",

@@ -9,6 +9,7 @@ import (
 
 	"patchbay/internal/call"
 	"patchbay/internal/catalog"
+	"patchbay/internal/catalog/schema"
 	"patchbay/internal/config"
 	"patchbay/internal/wire"
 )
@@ -16,24 +17,27 @@ import (
 const (
 	defaultMatches = 5
 	maxMatches     = 50
+	// maxSummary is how many characters describe a tool in a list.
+	maxSummary = 120
 	// serversBudget is how many bytes of server names a description holds.
 	serversBudget = 2000
 )
 
-func searched(s *config.Server) bool { return s.Searched }
+func searched(s *config.Server) bool { return s.SearchesAny() }
 
 var searchTool = tool{
 	name:   "patchbay__search",
 	serves: searched,
 	define: func(servers []string) []mcp.ToolOption {
-		return readOnly("Finds tools that are not in your list, and returns their full definitions. "+
+		return readOnly("Finds tools that are not in your list, and returns their definitions. "+
 			"Run one with patchbay__call. Search here before you conclude that there is no tool for a task. "+
 			"It covers these servers: "+within(servers, serversBudget)+".",
-			mcp.WithString("query", mcp.Required(),
-				mcp.Description("What the tool should do, in a few words, or its name")),
-			mcp.WithInteger("limit", mcp.Description(
-				fmt.Sprintf("How many tools to return; %d unless given, at most %d", defaultMatches, maxMatches))),
-			mcp.WithString("server", mcp.Description("Search only this server")))
+			mcp.WithString("query", mcp.Description("What the tool should do, in a few words, or its name")),
+			mcp.WithString("server",
+				mcp.Description("Search only this server or, without a query, list all its tools in brief")),
+			mcp.WithInteger("limit", mcp.Description(fmt.Sprintf(
+				"How many tools to return; %d unless given, or %d in a list; at most %[2]d", defaultMatches, maxMatches))),
+			mcp.WithInteger("offset", mcp.Description("Where a list goes on: the nextOffset of its last page")))
 	},
 	answer: (*Tools).search,
 }
@@ -48,17 +52,72 @@ func within(names []string, budget int) string {
 	return strings.Join(names, ", ")
 }
 
+const searchForm = `patchbay__search takes {"query": "some words"} to search, or {"server": "name"} to list. ` +
+	`"limit" must be 1 or more, and "offset" 0 or more.`
+
 func (t *Tools) search(ctx context.Context, c *call.Call, arguments wire.Value) call.Reply {
-	query, server := arguments.Get("query").Text(), arguments.Get("server").Text()
-	limit, ok := count(arguments.Get("limit"), defaultMatches)
-	if strings.TrimSpace(query) == "" || !ok || limit == 0 {
-		return call.ToolError(`patchbay__search takes {"query": "some words"}, ` +
-			`with an optional "limit" of 1 or more and "server".`)
+	query, server := strings.TrimSpace(arguments.Get("query").Text()), arguments.Get("server").Text()
+	usual := int64(defaultMatches)
+	if query == "" {
+		usual = maxMatches
+	}
+	limit, limitOK := count(arguments.Get("limit"), usual)
+	offset, offsetOK := count(arguments.Get("offset"), 0)
+	if query == "" && server == "" || !limitOK || limit == 0 || !offsetOK {
+		return call.ToolError(searchForm)
 	}
 	v := t.Instances.AwaitLists(ctx, c.Caller)
 	if refusal, ok := checkServer(v, server, searched); !ok {
 		return refusal
 	}
 	v.Revalidate(catalog.Tools)
-	return structured(wire.Field("tools", wire.Array(v.Search(query, server, int(min(limit, maxMatches)))...)))
+	if limit = min(limit, maxMatches); query == "" {
+		return listPage(v.Searched(server), offset, limit)
+	}
+	return structured(wire.Field("tools", wire.Array(matches(v.Search(query, server, int(limit)), query)...)))
+}
+
+// matches keeps of each definition what a model needs to choose and to call the tool.
+// A query that is a tool's name gets that one alone, and whole.
+func matches(definitions []wire.Value, query string) []wire.Value {
+	if len(definitions) > 0 && definitions[0].Get("name").Text() == query {
+		return definitions[:1]
+	}
+	for i, definition := range definitions {
+		lean := definition.Object().Without("outputSchema", "icons", "_meta")
+		definitions[i] = lean.With("inputSchema", schema.Lean(lean.Get("inputSchema"))).Value()
+	}
+	return definitions
+}
+
+// listPage gives the name and the first words of some of a server's tools.
+func listPage(tools []wire.Object, offset, limit int64) call.Reply {
+	total := int64(len(tools))
+	start := min(offset, total)
+	end := min(start+limit, total)
+	var page []wire.Value
+	for _, tool := range tools[start:end] {
+		brief := wire.Object{wire.Field("name", tool.Get("name"))}
+		if summary := summaryOf(tool.Get("description").Text()); summary != "" {
+			brief = brief.With("description", wire.String(summary))
+		}
+		page = append(page, brief.Value())
+	}
+	reply := wire.Object{wire.Field("tools", wire.Array(page...)), wire.Field("total", wire.Int(total))}
+	if end < total {
+		reply = reply.With("nextOffset", wire.Int(end))
+	}
+	return structured(reply.With("hint", wire.String("Search for a tool's name to get its parameters."))...)
+}
+
+// summaryOf returns the first sentence of a description, or the beginning of it.
+func summaryOf(description string) string {
+	summary, _, _ := strings.Cut(strings.TrimSpace(description), "\n")
+	if sentence, _, found := strings.Cut(summary, ". "); found {
+		summary = sentence + "."
+	}
+	if runes := []rune(summary); len(runes) > maxSummary {
+		return string(runes[:maxSummary]) + "…"
+	}
+	return strings.TrimSpace(summary)
 }

@@ -126,7 +126,7 @@ func reportRemarks(out io.Writer, s status.Instance) {
 			remarks = append(remarks, fmt.Sprintf("the pattern %q matches none of its tools", pattern))
 		}
 	}
-	remarks = append(remarks, objectionsTo(s)...)
+	remarks = slices.Concat(remarks, doubtsAboutOverrides(s), objectionsTo(s))
 	if note := s.PinNote(); note != "" {
 		remarks = append(remarks, "it "+note)
 	}
@@ -156,5 +156,5 @@ func objectionsTo(s status.Instance) (remarks []string) {
 		return nil
 	}
 	advice := fmt.Sprintf("to hide such tools, give the server this line: block: %s", wire.Encode(patterns))
-	return append(remarks, advice)
+	return append(remarks, advice, "to keep one, give it another inputSchema under overrides")
 }

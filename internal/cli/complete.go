@@ -47,7 +47,7 @@ func (a *app) completeCall(_ *cobra.Command, args []string, typed string) ([]str
 	if !ok {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	input := schema.Root(route.Item.Definition.Get("inputSchema"))
+	input := schema.Root(route.Definition.Get("inputSchema"))
 	if key, _, hasKey := strings.Cut(typed, "="); hasKey {
 		return valueCompletions(key, input.Property(key)), cobra.ShellCompDirectiveNoFileComp
 	}

@@ -3,6 +3,8 @@ package config
 import (
 	"reflect"
 	"slices"
+
+	"github.com/gobwas/glob"
 )
 
 // onlyAdds reports whether next is last with more servers, profiles or guards.
@@ -48,16 +50,7 @@ func keepsFilter(last, next Filter) bool {
 
 // hasAll reports whether each of the wanted patterns is among globs.
 func hasAll(globs, wanted Globs) bool {
-	var texts []string
-	for _, pattern := range globs {
-		texts = append(texts, pattern.String())
-	}
-	for _, pattern := range wanted {
-		if !slices.Contains(texts, pattern.String()) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(wanted, func(pattern *glob.Pattern) bool { return !globs.Has(pattern.String()) })
 }
 
 // clone returns a copy whose servers' settings can be changed without changing those of c.

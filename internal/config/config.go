@@ -86,6 +86,9 @@ type Server struct {
 	RepairArguments bool
 	ResourceTools   bool
 	MaxResultSize   int // 0 is no limit
+
+	Instructions *string              // in place of the server's own
+	Overrides    map[string]*Override // by the server's own name for a tool
 }
 
 // Launch is everything whose change needs a restart. It is plain data, which

@@ -113,6 +113,11 @@ func (x *expander) getenv(name string) (string, error) {
 	return found, nil
 }
 
+func (x *expander) expandText(s string) string {
+	expanded, _ := x.expand(s)
+	return expanded
+}
+
 // expandPath expands a leading ~ as well as references.
 func (x *expander) expandPath(s string) string {
 	expanded, _ := x.expand(x.home(s))

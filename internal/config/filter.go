@@ -25,6 +25,11 @@ func (g Globs) Match(name string) bool {
 	return slices.ContainsFunc(g, func(p *glob.Pattern) bool { return p.Match(name) })
 }
 
+// Has reports whether one of the patterns is written as text.
+func (g Globs) Has(text string) bool {
+	return slices.ContainsFunc(g, func(p *glob.Pattern) bool { return p.String() == text })
+}
+
 // FirstMatch returns the first pattern that matches name, or "".
 func (g Globs) FirstMatch(name string) string {
 	for _, p := range g {

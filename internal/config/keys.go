@@ -125,6 +125,8 @@ func (d *draft) keys() section {
 		named("repairArguments", scalar(&d.RepairArguments, booleans.parse)),
 		named("resourceTools", scalar(&d.ResourceTools, booleans.parse)),
 		named("maxResultSize", scalar(&d.MaxResultSize, parseSizeLimit)),
+		named("instructions", oneText{scalar(&d.Instructions, optional(parseText))}).addedLater(),
+		named("overrides", overrides(&d.Overrides)).addedLater(),
 		named("timeout requestTimeoutMs", ignored{
 			advice: "another client's timeout is ignored; set callTimeout, with a unit",
 		}),

@@ -20,6 +20,8 @@ type parser struct {
 	faults   map[note]bool
 	warnings map[note]bool
 	mappings map[*yaml.Node][]entry
+	// jsonBytes is about how much has been turned into JSON, which aliases can make far more than the file.
+	jsonBytes int
 }
 
 type note struct {

@@ -122,6 +122,7 @@ func (d *draft) resolve(p *parser, c *Config) *Server {
 	} else {
 		d.resolveRemote(p, x)
 	}
+	d.resolveOverrides(x)
 	c.secrets.addLaunch(d.Launch)
 	c.Variables = slices.Concat(c.Variables, x.consulted, d.Launch.Inherit)
 	d.Problem = x.problem()

@@ -6,8 +6,11 @@ import (
 	"reflect"
 
 	"patchbay/internal/call"
+	"patchbay/internal/call/mirror"
+	"patchbay/internal/catalog/preset"
 	"patchbay/internal/config"
 	"patchbay/internal/instances"
+	"patchbay/internal/wire"
 	"patchbay/registry"
 	"patchbay/supervisor"
 )
@@ -16,8 +19,9 @@ import (
 type Target struct {
 	Instance *supervisor.Instance
 	Settings *config.Server
-	Key      string     // its name, URI or id at the server
-	Item     *call.Item // nil unless it is a tool or a prompt
+	Key      string            // its name, URI or id at the server
+	Item     *call.Item        // nil unless it is a tool or a prompt
+	Preset   *preset.Arguments // nil unless it is a tool with fixed or default arguments
 }
 
 // Route is a Target as one view leads to it.
@@ -26,13 +30,29 @@ type Route struct {
 	// Searched is set for a tool that is found by search, and not listed.
 	Searched bool
 
+	shown  wire.Object // the definition as the caller has it
 	view   *instances.View
 	source int
 }
 
 func routeIn(view *instances.View, found registry.Route) Route {
-	target := Target{view.Instances[found.Source], view.Sources[found.Source].Settings, found.Key, found.Item}
-	return Route{target, found.Searched, view, found.Source}
+	target := Target{
+		Instance: view.Instances[found.Source], Settings: view.Sources[found.Source].Settings,
+		Key: found.Key, Item: found.Item, Preset: found.Preset,
+	}
+	return Route{Target: target, Searched: found.Searched, shown: found.Definition, view: view, source: found.Source}
+}
+
+// mirrors returns the arguments that the caller has been told to repeat in headers.
+func (r *Route) mirrors() []call.Mirror {
+	switch {
+	case r.Item == nil:
+		return nil
+	case r.Settings.Overrides[r.Key] == nil:
+		return r.Item.Mirrors
+	}
+	marks, _ := mirror.Marks(r.shown.Get("inputSchema")) // a client follows no mark of a schema that has a bad one
+	return marks
 }
 
 // samePlace reports whether two targets are one thing at one server. A reload
@@ -50,7 +70,8 @@ func (t *Target) sameDefinition(other Target) bool {
 // sameToApprove reports whether a person who has agreed to a call to t has agreed to one to other:
 // it is the same tool of the same server, and gets the same arguments.
 func (t *Target) sameToApprove(other Target) bool {
-	return t.samePlace(other) && t.sameDefinition(other) && t.Settings.RepairArguments == other.Settings.RepairArguments
+	return t.samePlace(other) && t.sameDefinition(other) &&
+		t.Settings.RepairArguments == other.Settings.RepairArguments && t.Preset.Equal(other.Preset)
 }
 
 // resolve gives the call a route. It waits while a server that is starting could change the answer.
@@ -78,8 +99,8 @@ func (inv *invocation) resolve(ctx context.Context, c *call.Call) *refusal {
 		return &refusal{cause: noLongerLeads}
 	}
 	inv.address, inv.route = address, route
-	if c.CheckMirrors != nil && route.Item != nil && len(route.Item.Mirrors) > 0 {
-		if err := c.CheckMirrors(route.Item.Mirrors); err != nil {
+	if c.CheckMirrors != nil {
+		if err := c.CheckMirrors(route.mirrors()); err != nil {
 			return &refusal{reply: call.Fail(err)}
 		}
 	}

@@ -15,7 +15,7 @@ import (
 type stage func(ctx context.Context, inv *invocation, outgoing *call.Call) *refusal
 
 // Confirmation comes last, so that a person agrees to the arguments that are really sent.
-var stages = [...]stage{repair, check, confirm}
+var stages = [...]stage{repair, check, supply, confirm}
 
 func repair(_ context.Context, inv *invocation, c *call.Call) *refusal {
 	if c.Method != call.ToolsCall || !inv.route.Settings.RepairArguments {
@@ -37,6 +37,20 @@ func check(_ context.Context, inv *invocation, c *call.Call) *refusal {
 	return nil
 }
 
+// supply puts in the fixed and default arguments of an override.
+func supply(_ context.Context, inv *invocation, c *call.Call) *refusal {
+	if c.Method != call.ToolsCall || inv.route.Preset == nil {
+		return nil
+	}
+	arguments, err := inv.route.Preset.Apply(c.Params.Get("arguments"))
+	if err != nil {
+		reply := call.ToolError(fmt.Sprintf("The tool was not run: %v.", err))
+		return &refusal{reply, err.Error()}
+	}
+	c.Params = c.Params.With("arguments", arguments)
+	return nil
+}
+
 func confirm(ctx context.Context, inv *invocation, c *call.Call) *refusal {
 	if inv.progress != nil {
 		c.Peer = inv.progress
@@ -49,7 +63,12 @@ func confirm(ctx context.Context, inv *invocation, c *call.Call) *refusal {
 		return nil
 	}
 	inv.delivery.GiveUpTurn() // a person may take minutes
-	err := inv.invoker.approvals.Confirm(ctx, c, target.Settings.ConfirmTimeout)
+	shown := c.With(c.Params)
+	if target.Preset != nil {
+		shown.Params = c.Params.With("arguments", target.Preset.Masked(c.Params.Get("arguments")))
+	}
+	err := inv.invoker.approvals.Confirm(ctx, shown, target.Settings.ConfirmTimeout)
+	c.Peer = shown.Peer
 	inv.progress, _ = c.Peer.(*policy.Progress)
 	if err != nil {
 		return &refusal{unconfirmed(c, err), fmt.Sprintf("its tool needs confirmation now, and %v", err)}
@@ -87,10 +106,21 @@ func (inv *invocation) shape(c *call.Call, reply call.Reply) call.Reply {
 	default:
 		return reply
 	}
-	if reply.Outcome == call.Answered && inv.route.Settings != nil && inv.route.Settings.MaxResultSize > 0 {
-		reply.Result = inv.invoker.results.Bound(c.Caller, reply.Tool, reply.Result, inv.route.Settings.MaxResultSize)
+	if limit := inv.resultLimit(c); reply.Outcome == call.Answered && limit > 0 {
+		reply.Result = inv.invoker.results.Bound(c.Caller, reply.Tool, reply.Result, limit)
 	}
 	return reply
+}
+
+func (inv *invocation) resultLimit(c *call.Call) int {
+	switch settings := inv.route.Settings; {
+	case settings == nil:
+		return 0
+	case c.Method == call.ToolsCall:
+		return settings.ResultLimit(inv.route.Key)
+	default:
+		return settings.MaxResultSize
+	}
 }
 
 // A refusal is why the invoker itself ends a call.

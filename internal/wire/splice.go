@@ -54,7 +54,7 @@ func (v Value) MapObjects(edit func(Object) Object) Value {
 // With sets a member as Object.With does. A v that is no object counts as an empty one.
 func (v Value) With(name string, value Value) Value {
 	if v.Get(name) == nil {
-		return v.rebuild(func(Value) bool { return true }, Field(name, value))
+		return v.Rebuild(func(Value) bool { return true }, Field(name, value))
 	}
 	return v.Map(func(other, _ Value) Value {
 		if other.spells(name) {
@@ -69,11 +69,11 @@ func (v Value) Without(name string) Value {
 	if v.Get(name) == nil {
 		return v
 	}
-	return v.rebuild(func(other Value) bool { return !other.spells(name) })
+	return v.Rebuild(func(other Value) bool { return !other.spells(name) })
 }
 
-// rebuild returns the object of the members of v that keep accepts, and then the added ones.
-func (v Value) rebuild(keep func(name Value) bool, added ...Member) Value {
+// Rebuild returns the object of the members of v that keep accepts, and then the added ones.
+func (v Value) Rebuild(keep func(name Value) bool, added ...Member) Value {
 	object := append(make(Value, 0, len(v)+Object(added).Size()), '{')
 	add := func(name, value Value) {
 		if len(object) > 1 {

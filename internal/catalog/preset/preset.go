@@ -1,0 +1,112 @@
+// Package preset is the arguments that the config supplies for a tool: fixed ones, which a caller
+// cannot change, and defaults. It takes them out of what is shown, and puts them into what is sent.
+package preset
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strings"
+	"unicode"
+
+	"patchbay/internal/catalog/schema"
+	"patchbay/internal/config"
+	"patchbay/internal/wire"
+)
+
+// ErrNotObject is the refusal of arguments in which a fixed one could hide.
+var ErrNotObject = errors.New("its arguments must be an object")
+
+// Arguments is what the config supplies for one tool. Nil supplies nothing.
+type Arguments struct {
+	fixed, defaults wire.Object
+	secret          []string
+	own             schema.Schema // the server's own, which says what it will take
+	// lookalikes holds the folded names of the fixed arguments.
+	lookalikes []string
+	// distinct holds those of the tool's other parameters that fold to one of them.
+	distinct []string
+}
+
+// New returns the Arguments of an override, which may be nil, for a tool with the given input schema.
+func New(o *config.Override, input wire.Value) *Arguments {
+	if o == nil || len(o.Fixed)+len(o.Defaults) == 0 {
+		return nil
+	}
+	a := &Arguments{secret: o.Secret, own: schema.Root(input)}
+	a.fixed, a.defaults = a.typed(o.Fixed), a.typed(o.Defaults)
+	for _, m := range a.fixed {
+		a.lookalikes = append(a.lookalikes, fold(m.Name))
+	}
+	for _, parameter := range a.own.Parameters() {
+		if a.fixed.Get(parameter.Name) == nil && slices.Contains(a.lookalikes, fold(parameter.Name)) {
+			a.distinct = append(a.distinct, parameter.Name)
+		}
+	}
+	return a
+}
+
+// typed gives text the type that the tool wants, since a variable can only hold text.
+func (a *Arguments) typed(arguments wire.Object) wire.Object {
+	if mended := a.own.Repair(arguments.Value()); mended != nil {
+		return mended.Object()
+	}
+	return arguments
+}
+
+// fold makes all the names equal that some server takes for one parameter. Go and .NET ignore case,
+// binders ignore dashes, underscores and spaces, and a parser in C stops at a NUL.
+func fold(name string) string {
+	name, _, _ = strings.Cut(name, "\x00")
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(unicode.ToUpper(r))
+		}
+		return -1
+	}, name)
+}
+
+// Apply returns a caller's arguments as they are to be sent. They may be very many, so they are not taken apart.
+func (a *Arguments) Apply(given wire.Value) (wire.Value, error) {
+	if given.IsSet() && !given.IsObject() {
+		return nil, ErrNotObject
+	}
+	var missing wire.Object
+	for _, m := range a.defaults {
+		if !a.counts(m.Name, given.Get(m.Name)) {
+			missing = append(missing, m)
+		}
+	}
+	keep := func(quoted wire.Value) bool {
+		name := quoted.Text()
+		return missing.Get(name) == nil && !a.isFixed(name)
+	}
+	return given.Rebuild(keep, append(missing, a.fixed...)...), nil
+}
+
+// counts reports whether a caller has given an argument. Some models must write null for one that they leave out.
+func (a *Arguments) counts(name string, value wire.Value) bool {
+	return value.IsSet() || value != nil && slices.Contains(a.own.Property(name).Types(), "null")
+}
+
+func (a *Arguments) isFixed(name string) bool {
+	return slices.Contains(a.lookalikes, fold(name)) && !slices.Contains(a.distinct, name)
+}
+
+// Masked returns arguments from Apply without the secrets that the config has put in.
+func (a *Arguments) Masked(sent wire.Value) wire.Value {
+	for _, m := range slices.Concat(a.fixed, a.defaults) {
+		if slices.Contains(a.secret, m.Name) && bytes.Equal(sent.Get(m.Name), m.Value) {
+			sent = sent.With(m.Name, wire.String("[redacted]"))
+		}
+	}
+	return sent
+}
+
+// Equal reports whether two tools get the same from the config.
+func (a *Arguments) Equal(other *Arguments) bool {
+	if a == nil || other == nil {
+		return a == other
+	}
+	return bytes.Equal(a.fixed.Value(), other.fixed.Value()) && bytes.Equal(a.defaults.Value(), other.defaults.Value())
+}
