@@ -122,7 +122,7 @@ func TestConfirmTimeoutComesFromTheNearestPlace(t *testing.T) {
 }
 
 func TestAnotherProgramsSettingUnderALaterKeyStillLoads(t *testing.T) {
-	for _, text := range []string{"history: {size: 100}", "history: [a]"} {
+	for _, text := range []string{"history: {size: 100}", "history: [a]", "defaults: {instructions: [a.md]}"} {
 		cfg := mustParse(t, "mcpServers: {a: {command: a}}\n"+text)
 		assert.Equal(t, HistoryUnset, cfg.History)
 		assert.Len(t, cfg.Warnings, 1, text)
