@@ -155,3 +155,9 @@ func expandHome(s string) (string, error) {
 	}
 	return home + rest, nil
 }
+
+// Literal escapes text so that expansion gives it back unchanged, with no variable or reference filled in.
+//
+// It cannot protect a leading ~ or ~/, which is still the home directory in command, args, cwd, envFile and env.
+// Escape a whole value at once: a $ at the end of one piece would join a { or ${ at the start of the next.
+func Literal(text string) string { return strings.ReplaceAll(text, "${", "$${") }
