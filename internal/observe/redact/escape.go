@@ -18,13 +18,10 @@ func spellings(secret string) []string {
 	if len(secret) < minSecret {
 		return nil
 	}
-	inJSON, inQuery := jsonEscape(secret, false), url.QueryEscape(secret)
+	inQuery := url.QueryEscape(secret)
 	forms := []string{
 		secret,
 		Printable(secret),
-		inJSON,
-		jsonEscape(secret, true),
-		Escape(inJSON, func(r rune) bool { return r >= utf8.RuneSelf }), // as Python's json module does
 		unquote(strconv.Quote(secret)),
 		inQuery,
 		strings.ReplaceAll(inQuery, "+", "%20"),
@@ -32,7 +29,23 @@ func spellings(secret string) []string {
 		(&url.URL{Path: secret}).EscapedPath(),
 		url.User(secret).String(),
 	}
+	for _, form := range jsonSpellings(secret) {
+		// A tool's text is often JSON, and can hold a response's body, which is JSON too, as a string.
+		forms = append(forms, form, jsonEscape(form, false))
+	}
 	return slices.DeleteFunc(forms, func(form string) bool { return len(form) < minSecret })
+}
+
+// jsonSpellings returns secret as the common encoders of JSON write it.
+func jsonSpellings(secret string) []string {
+	plain := jsonEscape(secret, false)
+	ascii := Escape(plain, func(r rune) bool { return r >= utf8.RuneSelf })
+	return []string{
+		plain,                                // JavaScript
+		jsonEscape(secret, true),             // Go
+		ascii,                                // Python
+		strings.ReplaceAll(ascii, "/", `\/`), // PHP
+	}
 }
 
 func jsonEscape(text string, escapeHTML bool) string {

@@ -29,6 +29,8 @@ func TestHideSecrets(t *testing.T) {
 		`"p@ss \"w/d\"<é>"`:           `"[redacted]"`,
 		`"p@ss \"w/d\"\u003cé\u003e"`: `"[redacted]"`,
 		`"p@ss \"w/d\"<\u00e9>"`:      `"[redacted]"`,
+		`"p@ss \"w\/d\"<\u00e9>"`:     `"[redacted]"`,
+		`"p@ss \\\"w/d\\\"<é>"`:       `"[redacted]"`,
 		"bad line MIIEvQIBADAN":       "bad line [redacted]",
 		`C:\hunter2\file`:             `C:\[redacted]\file`,
 
