@@ -27,7 +27,7 @@ func (in callInput) arguments(inputSchema wire.Value) (wire.Value, error) {
 		// A file is text wherever text is allowed, even if it reads like JSON.
 		value := wire.String(file.text)
 		if types := schema.Root(inputSchema).Property(file.key).Types(); !allowsText(types) {
-			if value = parseTyped(strings.TrimSpace(file.text), types); value == nil {
+			if value = parseTyped(trimJSON(file.text), types); value == nil {
 				return nil, usagef("%s must be of type %s, and what %s holds is not",
 					file.key, strings.Join(types, " or "), file.path)
 			}

@@ -27,16 +27,17 @@ type fileValue struct{ key, path, text string }
 // readInput reads stdin and the files, before any server is started for a call that could not be made.
 func readInput(cmd *cobra.Command, words, files []string, limit int) (callInput, error) {
 	reader := inputReader{cmd: cmd, limit: limit}
-	input := callInput{words: slices.Clone(words)}
-	if len(words) > 0 && words[0] == stdinPath {
+	input := callInput{words: words}
+	if i := slices.Index(words, stdinPath); i >= 0 {
 		text, err := reader.read(stdinPath)
 		if err != nil {
 			return input, err
 		}
-		input.words[0] = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
-		if !wire.Value(input.words[0]).IsObject() {
+		object := trimJSON(text)
+		if !wire.Value(object).IsObject() {
 			return input, usagef("stdin must hold one JSON object; to send its text as one value, use --file key=-")
 		}
+		input.words = slices.Concat([]string{object}, words[:i], words[i+1:])
 	}
 	for _, pair := range files {
 		key, path, _ := strings.Cut(pair, "=")
@@ -54,6 +55,9 @@ func readInput(cmd *cobra.Command, words, files []string, limit int) (callInput,
 	}
 	return input, nil
 }
+
+// trimJSON removes what an editor puts around a JSON value: a byte order mark and white space.
+func trimJSON(text string) string { return strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")) }
 
 type inputReader struct {
 	cmd       *cobra.Command

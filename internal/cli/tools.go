@@ -12,6 +12,7 @@ import (
 
 	"patchbay/internal/call"
 	"patchbay/internal/config"
+	"patchbay/internal/observe/redact"
 	"patchbay/internal/wire"
 )
 
@@ -118,11 +119,12 @@ func summaryOf(description string) string {
 	return summary
 }
 
+// printJSON spells out the characters that a terminal would obey, which changes no value.
 func printJSON(w io.Writer, v wire.Value) error {
 	var indented bytes.Buffer
 	if err := json.Indent(&indented, v, "", "  "); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintln(w, &indented)
+	_, err := fmt.Fprintln(w, redact.Escape(indented.String(), redact.Invisible))
 	return err
 }
