@@ -171,6 +171,22 @@ func TestTheHistoryOnDiskOutlivesItsProcessAndDamage(t *testing.T) {
 	assert.Contains(t, r.succeed("status"), files[0]+" is damaged")
 }
 
+func TestASecretThatIsAddedLaterIsMaskedInTheCallsOnDisk(t *testing.T) {
+	r := newRig(t)
+	r.settings["history"] = "disk"
+	r.child("a", legacy)
+	r.succeed("call", "a__echo", "text=sample-key-0001")
+	r.set("a", object{"env": object{"API_KEY": "sample-key-0001"}})
+
+	calls := r.history()
+	require.Len(t, calls, 1)
+	assert.Equal(t, "[redacted]", calls[0].Get("arguments", "text").Text())
+	assert.NotContains(t, string(calls[0]), "sample-key")
+	page := r.fetch(r.ui(), "calls/"+calls[0].Get("id").Text())
+	assert.Contains(t, page, "[redacted]")
+	assert.NotContains(t, page, "sample-key")
+}
+
 func TestAHistoryThatCannotBeWrittenCostsNoCall(t *testing.T) {
 	r := newRig(t)
 	r.settings["history"] = "disk"

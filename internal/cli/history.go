@@ -15,6 +15,8 @@ import (
 	"patchbay/internal/config/suggest"
 	"patchbay/internal/control"
 	"patchbay/internal/observe/history"
+	"patchbay/internal/observe/page"
+	"patchbay/internal/observe/redact"
 )
 
 const (
@@ -56,11 +58,11 @@ func (a *app) history(cmd *cobra.Command, args []string, flags historyFlags) err
 	if flags.limit < 0 {
 		return usagef("--limit cannot be negative")
 	}
-	source, err := a.newHistorySource()
+	cfg, _ := a.loadConfig() // a config that is broken now hides no call
+	source, err := a.newHistorySource(secretsOf(cfg))
 	if err != nil {
 		return err
 	}
-	cfg, _ := a.loadConfig() // a config that is broken now hides no call
 	query := history.Query{Failed: flags.failed, Limit: flags.limit, Brief: !flags.asJSON}
 	if !flags.asJSON && !cmd.Flags().Changed("limit") {
 		query.Limit = listedCalls
@@ -102,20 +104,25 @@ func unknownInHistory(cfg *config.Config, name string) error {
 	return usagef("%s", suggest.Unknown("server", name, cfg.Names()))
 }
 
-// readHistory returns the calls of all running instances and of the files on disk, oldest first.
-func (a *app) readHistory(ctx context.Context, query history.Query) ([]history.Record, error) {
-	source, err := a.newHistorySource()
-	if err != nil {
-		return nil, err
+// pageHistory gives the page the calls of all running instances and of the files on disk.
+func (a *app) pageHistory() page.HistorySource {
+	cfg, _ := a.loadConfig() // a config that is broken now hides no call
+	secrets := secretsOf(cfg)
+	return func(ctx context.Context, query history.Query) ([]history.Record, error) {
+		source, err := a.newHistorySource(secrets)
+		if err != nil {
+			return nil, err
+		}
+		return source.read(ctx, query), nil
 	}
-	return source.read(ctx, query), nil
 }
 
 // A historySource is all the places where the calls of one config are.
 type historySource struct {
 	app          *app
 	files        *history.Files
-	changedSince time.Time // older files have been read before
+	secrets      *redact.Redactor // the config may have more now than when a file was written
+	changedSince time.Time        // older files have been read before
 
 	// These are about the last read.
 	nothingRunning error
@@ -131,9 +138,9 @@ func (a *app) historyFiles() (*history.Files, error) {
 	return history.FilesOf(stateDir, path), err
 }
 
-func (a *app) newHistorySource() (*historySource, error) {
+func (a *app) newHistorySource(secrets *redact.Redactor) (*historySource, error) {
 	files, err := a.historyFiles()
-	return &historySource{app: a, files: files}, err
+	return &historySource{app: a, files: files, secrets: secrets}, err
 }
 
 func (s *historySource) read(ctx context.Context, query history.Query) []history.Record {
@@ -153,8 +160,12 @@ func (s *historySource) read(ctx context.Context, query history.Query) []history
 		}
 		return nil
 	})
+	onDisk := s.files.Select(query, s.changedSince)
+	for i := range onDisk {
+		onDisk[i] = onDisk[i].Masked(s.secrets)
+	}
 	// The disk goes first, since it may still have a payload that memory has dropped.
-	return history.Merge(append(s.files.Select(query, s.changedSince), inMemory...), query.Limit)
+	return history.Merge(append(onDisk, inMemory...), query.Limit)
 }
 
 func (s *historySource) warn(cmd *cobra.Command) {

@@ -60,7 +60,8 @@ func (a *app) logs(cmd *cobra.Command, server string, follow bool) error {
 	}
 
 	if saved = lastLines(saved, logs.MaxLines-len(live)); len(saved) > 0 {
-		if err := printSaved(cmd, saved, secretsOf(path)); err != nil {
+		cfg, _ := config.Load(path) // a config that is broken now hides no log
+		if err := printSaved(cmd, saved, secretsOf(cfg)); err != nil {
 			return err
 		}
 		if _, unknown := errors.AsType[*control.NotFoundError](askErr); unknown || nothingRuns {
@@ -131,10 +132,10 @@ func lastLines(saved []logs.Saved, count int) (kept []logs.Saved) {
 	return kept
 }
 
-// secretsOf hides what the config has made a secret since a log was saved. A broken config hides nothing more.
-func secretsOf(configPath string) *redact.Redactor {
+// secretsOf hides what the config has made a secret since a file was saved. A nil config hides nothing.
+func secretsOf(cfg *config.Config) *redact.Redactor {
 	redactor := new(redact.Redactor)
-	if cfg, err := config.Load(configPath); err == nil {
+	if cfg != nil {
 		redactor.Add(cfg.Secrets()...)
 	}
 	return redactor

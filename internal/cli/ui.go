@@ -42,7 +42,7 @@ func (a *app) ui(cmd *cobra.Command, port uint16) error {
 	if err != nil {
 		return fmt.Errorf("%w; choose another port with --port", err)
 	}
-	handler, path := page.Private(a.snapshots, a.readHistory, a.sendAction)
+	handler, path := page.Private(a.snapshots, a.pageHistory(), a.sendAction)
 	server := newHTTPServer()
 	server.Handler = handler
 	defer context.AfterFunc(cmd.Context(), func() { server.Close() })()

@@ -11,7 +11,7 @@ import (
 	"patchbay/internal/wire"
 )
 
-// maxQuote is how many characters of a server's error a cause repeats.
+// maxQuote is how many characters of a payload a cause or a name repeats.
 const maxQuote = 300
 
 // An entry is a call as the Store holds it. Making a Record of it is left until one is needed.
@@ -71,7 +71,7 @@ func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 
 // record returns the entry without any secret that is known now, or was when it was masked.
 func (e *entry) record(run string, redactor *redact.Redactor) Record {
 	if e.masked != nil {
-		return remasked(*e.masked, redactor)
+		return e.masked.Masked(redactor)
 	}
 	r := e.heading(run)
 	arguments, argumentsKept := e.arguments.shown(redactor)
@@ -85,18 +85,24 @@ func (e *entry) record(run string, redactor *redact.Redactor) Record {
 	if quote := r.complaint(); r.Outcome == call.Errored && quote != "" {
 		r.Cause = quote
 	}
+	// An event names only a listed resource, since any other URI is a payload. It is kept on a payload's terms.
+	if r.Method == call.ResourcesRead && r.Resource == "" {
+		r.Resource = shortened(r.Arguments.Get("uri").Text())
+	}
 	r.maskTexts(redactor)
 	return r
 }
 
-func remasked(r Record, redactor *redact.Redactor) Record {
-	for _, value := range []*wire.Value{&r.Arguments, &r.Result, &r.Error} {
+// Masked returns a copy without the secrets that have become known since the record was made.
+func (r *Record) Masked(redactor *redact.Redactor) Record {
+	masked := *r
+	for _, value := range []*wire.Value{&masked.Arguments, &masked.Result, &masked.Error} {
 		if redactor.HasKnown(string(*value)) {
 			*value, _ = payload{*value, len(*value)}.shown(redactor)
 		}
 	}
-	r.maskTexts(redactor)
-	return r
+	masked.maskTexts(redactor)
+	return masked
 }
 
 func (r *Record) maskTexts(redactor *redact.Redactor) {
@@ -127,6 +133,10 @@ func (r *Record) complaint() string {
 			break
 		}
 	}
+	return shortened(text)
+}
+
+func shortened(text string) string {
 	if runes := []rune(text); len(runes) > maxQuote {
 		return string(runes[:maxQuote]) + "…"
 	}

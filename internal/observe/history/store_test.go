@@ -140,3 +140,17 @@ func BenchmarkAdd(b *testing.B) {
 		s.Add(event, exchange, &trail)
 	}
 }
+
+func TestAResourceThatIsNotListedIsNamedOnlyWherePayloadsAreKept(t *testing.T) {
+	s := newStore(t, config.HistoryUnset, "")
+	read := Exchange{Params: wire.Object{wire.Field("uri", wire.String("notes://42"))}}
+	for _, identity := range []string{"", "token:team"} {
+		event := ended("")
+		event.Method, event.Identity = call.ResourcesRead, identity
+		s.Add(event, read, new(Trail))
+	}
+	records := all(s)
+	require.Len(t, records, 2)
+	assert.Equal(t, "notes://42", records[0].Resource)
+	assert.Empty(t, records[1].Resource)
+}
