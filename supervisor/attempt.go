@@ -78,7 +78,11 @@ func (a *attempt) run(
 	}
 	link := a.link
 	link.unhurried = saved != nil
-	link.Server, err = link.connect(ctx, settings.Launch, opts)
+	launch, err := link.resolve(ctx, settings)
+	if err != nil {
+		return fmt.Errorf("cannot start: %w", err)
+	}
+	link.Server, err = link.connect(ctx, launch, opts)
 	if err != nil {
 		return link.explain(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"patchbay/internal/config"
 	"patchbay/internal/downstream/oauth"
 	"patchbay/internal/observe/status"
 )
@@ -25,8 +26,16 @@ func lackedToken(err error) bool {
 	return ok && need.Anonymous
 }
 
+// openAccount opens the login that all attempts share. A server with references has one for each attempt.
 func (l *loop) openAccount() {
-	l.account = oauth.Store{StateDir: l.opts.StateDir, Redactor: l.opts.Redactor}.Account(l.settings.Load())
+	l.account = nil
+	if settings := l.settings.Load(); !settings.HasReferences() {
+		l.account = l.accountOf(settings)
+	}
+}
+
+func (in *Instance) accountOf(settings *config.Server) *oauth.Account {
+	return oauth.Store{StateDir: in.opts.StateDir, Redactor: in.opts.Redactor}.Account(settings)
 }
 
 // awaitLogin leaves the server alone until its login is another than the one that link had, or a call comes.
@@ -46,8 +55,9 @@ func (l *loop) awaitLogin(cause error, link *link) {
 }
 
 func (l *loop) lookForLogin() {
-	savedMeanwhile := l.awaitsSave && !l.account.AwaitsSave()
-	if l.account.LoginID() == l.refused.loginID && !savedMeanwhile {
+	account := l.refused.account
+	savedMeanwhile := l.awaitsSave && !account.AwaitsSave()
+	if account.LoginID() == l.refused.loginID && !savedMeanwhile {
 		l.timer.Reset(loginPoll)
 	} else {
 		l.launch(status.Starting)

@@ -37,6 +37,7 @@ type loop struct {
 	attempt  *attempt
 	waiters  []chan<- error // for the outcome of the attempt
 	failures int            // in a row
+	prompts  int            // failures in a row of a command or the keychain, which may have asked a person
 	delays   *backoff.ExponentialBackOff
 	timer    *time.Timer // the next attempt, or the next look for a login or at idleness
 
@@ -61,6 +62,7 @@ func newLoop(ctx context.Context, in *Instance) *loop {
 
 func (l *loop) run() {
 	defer close(l.ended)
+	defer l.hideSecrets() // which lets the redactor forget them in time
 	defer l.draining.Wait()
 	defer close(l.ordersEnded)
 	for !l.retired {

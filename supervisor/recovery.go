@@ -54,6 +54,7 @@ func (l *loop) recordFailure(cause error, link *link, wasReady bool) {
 		return
 	}
 	l.failures++
+	l.countPrompt(cause)
 	l.next.Falls++
 	l.next.LastError = l.opts.Redactor.Clean(cause.Error())
 	l.journal.Note("The server " + l.next.Cause())
@@ -68,7 +69,7 @@ func (l *loop) planRecovery(wasReady bool) {
 	exhausted := settings.MaxRestarts >= 0 && l.failures > settings.MaxRestarts
 	again := settings.Restart && !exhausted && settings.Problem == nil
 	switch {
-	case l.failures >= failedAfter || exhausted || !again && !wasReady:
+	case l.failures >= failedAfter || l.prompts > 0 || exhausted || !again && !wasReady:
 		l.publish(status.Failed)
 	case again:
 		l.publish(status.Restarting)
@@ -81,6 +82,9 @@ func (l *loop) planRecovery(wasReady bool) {
 }
 
 func (l *loop) delay(most time.Duration) time.Duration {
+	if l.prompts > 0 {
+		return promptDelay(most, l.prompts)
+	}
 	if l.failures == 1 {
 		return 0
 	}
@@ -89,7 +93,7 @@ func (l *loop) delay(most time.Duration) time.Duration {
 }
 
 func (l *loop) resetFailures() {
-	l.failures, l.next.coolUntil = 0, time.Time{}
+	l.failures, l.prompts, l.next.coolUntil = 0, 0, time.Time{}
 	l.delays = backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(firstDelay), backoff.WithMultiplier(2),
 		backoff.WithRandomizationFactor(0.2), backoff.WithMaxElapsedTime(0))

@@ -98,6 +98,7 @@ forwards calls unchanged, restarts what dies, and never runs a call twice.`,
 	}
 	root.AddCommand(a.editCommands()...)
 	root.AddCommand(a.loginCommands()...)
+	root.AddCommand(secretCommand())
 	root.AddCommand(a.controlCommands()...)
 	root.AddCommand(a.shutdownCommand(), versionCommand(), a.daemonCommand(), demoServerCommand())
 	checkBuiltIns(root)

@@ -58,12 +58,18 @@ func (a *app) withAccount(run accountCommand) func(*cobra.Command, []string) err
 			return err
 		}
 		store := oauth.Store{StateDir: stateDir, Redactor: new(redact.Redactor)}
+		store.Redactor.Add(cfg.Secrets()...)
+		if server.Launch.Transport != config.Stdio { // a child takes no login, so its commands need not run
+			server, err = server.Resolve(cmd.Context(), config.Launcher{Hide: store.Redactor.Add})
+		}
+		if err != nil {
+			return fmt.Errorf("server %q: %s", args[0], store.Redactor.Clean(err.Error()))
+		}
 		account := store.Account(server)
 		if account == nil {
 			return usagef("server %q takes no login: that needs a url, "+
 				"no credentials of its own such as an Authorization header, and oauth left on", server.Name)
 		}
-		store.Redactor.Add(cfg.Secrets()...)
 		switch err := run(cmd, oneLine(server.Name), account); {
 		case errors.Is(err, oauth.ErrNotRevoked):
 			warnf(cmd, "%s", store.Redactor.Clean(err.Error()))

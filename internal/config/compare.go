@@ -34,6 +34,7 @@ func topLevel(c Config) Config {
 func keepsServer(last, next Server) bool {
 	guarded := keepsFilter(last.Filter, next.Filter) && hasAll(next.Confirm, last.Confirm) && (next.Pin || !last.Pin)
 	next.Filter, next.Confirm, next.Pin = last.Filter, last.Confirm, last.Pin
+	next.deferred = last.deferred // it holds line numbers, and Launch shows any change that counts
 	return guarded && reflect.DeepEqual(last, next)
 }
 

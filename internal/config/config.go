@@ -59,6 +59,10 @@ type Server struct {
 	// Problem is why this server cannot start here, such as an unset variable.
 	// The rest of the config is still usable, but Launch is incomplete.
 	Problem error
+	// deferred is nil unless Launch holds placeholders, which Resolve fills in.
+	deferred *deferredLaunch
+	// writtenURL is the URL with its placeholders, once Resolve has filled them in.
+	writtenURL string
 
 	Scope          Scope
 	ScopeReason    string // why it is narrower than the file says, if it is
@@ -93,6 +97,9 @@ type Server struct {
 
 // Launch is everything whose change needs a restart. It is plain data, which
 // reflect.DeepEqual can compare and JSON can encode.
+//
+// In a parsed config, each reference to a secret is a placeholder that depends on
+// the reference and not on its value. Start a server from [Server.Resolve].
 type Launch struct {
 	Transport Transport
 
@@ -100,6 +107,7 @@ type Launch struct {
 	Args       []string
 	Dir        string
 	Env        map[string]string // envFile, overlaid with env
+	EnvFile    string            `json:",omitempty"` // only while its path holds a placeholder, and Env lacks its variables
 	InheritAll bool
 	Inherit    []string
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/joho/godotenv"
 
+	"patchbay/internal/config/secrets"
 	"patchbay/internal/config/textfile"
 )
 
@@ -21,25 +22,58 @@ var (
 // after an empty value, and cuts at the last # instead of the first.
 var trailingComment = regexp.MustCompile(`(?m)^([\w. \t]+=(?:[ \t]*[^\s'"].*?)??)[ \t]+#.*`)
 
-// readEnvFile returns the variables in the file at path, if path is not empty.
-func (x *expander) readEnvFile(path string) map[string]string {
-	if _, complete := x.expand(path); path == "" || !complete {
-		return map[string]string{}
-	}
-	path = x.locate(path)
-	env, err := loadEnvFile(path)
-	if err != nil {
-		x.failf("envFile %s: %v", path, err)
-		return map[string]string{}
-	}
-	return env
+// An envFile is a server's file of variables. It is read when first needed,
+// since a remote server may have it from the defaults and no use for it.
+type envFile struct {
+	template  string
+	opened    bool
+	path      string // holds a placeholder if it is known only at launch
+	variables map[string]string
 }
 
-func loadEnvFile(path string) (map[string]string, error) {
-	data, err := textfile.Read(path, maxFileSize)
-	if err != nil {
-		return nil, err
+// readEnvFile returns the variables in the server's envFile, if it has one.
+func (x *expander) readEnvFile() map[string]string {
+	f := &x.envFile
+	if f.opened || f.template == "" {
+		return f.variables
 	}
+	f.opened = true // first, since a variable in the path cannot come from the file
+	path, complete := x.expand(x.home(f.template))
+	if !complete {
+		return nil
+	}
+	f.path = x.anchor(path)
+	if hasPlaceholder(f.path) {
+		return nil
+	}
+	data, err := x.readFile(f.path)
+	if err == nil {
+		f.variables, err = parseEnvFile(data)
+	}
+	if err != nil {
+		x.failf("envFile %s: %v", f.path, err)
+	}
+	return f.variables
+}
+
+func (x *expander) readFile(path string) ([]byte, error) {
+	if x.launching != nil {
+		return secrets.ReadFile(x.launching.ctx, path)
+	}
+	return textfile.Read(path, maxFileSize)
+}
+
+// lookupInEnvFile returns "" unless the server's envFile gives the variable a value.
+func (x *expander) lookupInEnvFile(name string) string {
+	value := x.readEnvFile()[name]
+	if hasPlaceholder(x.envFile.path) && x.references == deferReferences {
+		return x.placeholder(x.envFile.path, name)
+	}
+	x.secrets.addVariable(name, value)
+	return value
+}
+
+func parseEnvFile(data []byte) (map[string]string, error) {
 	text, fault := decodeText(data)
 	if fault != nil {
 		return nil, fault.Err

@@ -6,15 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 )
 
-// reference matches the escape $${, ${source:name} or ${name}. The last two may
-// end in :-fallback, which may hold references of its own, one level deep.
-var reference = regexp.MustCompile(`\$\$\{|\$\{(?:(\w+):([^{}:-][^{}:]*)|(/|[A-Za-z_][\w.()-]*))` +
-	`(:-(?:[^{}]|\{[^{}]*\})*)?\}`)
+var errUnset = errors.New("unset or empty")
 
 // An expander expands the variables of one server, and notes what is missing.
 type expander struct {
@@ -23,6 +19,12 @@ type expander struct {
 	secrets   secretSet
 	consulted []string // the variables looked up, set or not
 	problems  []string
+
+	envFile envFile
+	// references says what becomes of a reference to a secret, and launching holds the state of a launch.
+	references referenceMode
+	launching  *launching
+	deferred   bool // a placeholder has been written
 }
 
 func newExpander(configPath string, secrets secretSet) *expander {
@@ -53,28 +55,61 @@ func (x *expander) problem() error {
 	return errors.New(strings.Join(x.problems, "; "))
 }
 
-// expand replaces the references in s, and reports whether all had a value.
+// expand replaces the variables and references in s, and reports whether all had a value.
 func (x *expander) expand(s string) (expanded string, complete bool) {
-	complete = true
-	expanded = reference.ReplaceAllStringFunc(s, func(match string) string {
-		if match == "$${" {
-			return "${"
-		}
-		m := reference.FindStringSubmatch(match)
-		found, err := x.lookup(m[1], m[2]+m[3])
-		if err == nil {
-			return found
-		}
-		if fallback, ok := strings.CutPrefix(m[4], ":-"); ok {
-			found, ok = x.expand(x.home(fallback))
-			complete = complete && ok
-			return found
-		}
+	if !strings.Contains(s, "${") {
+		return s, true
+	}
+	pieces, err := splitTemplate(s)
+	if err != nil {
 		x.failf("%v", err)
-		complete = false
-		return match
-	})
-	return expanded, complete
+		return s, false
+	}
+	return x.join(pieces)
+}
+
+func (x *expander) join(pieces []piece) (joined string, complete bool) {
+	var out strings.Builder
+	complete = true
+	for _, p := range pieces {
+		value, ok := x.fill(p)
+		out.WriteString(value)
+		complete = complete && ok
+	}
+	return out.String(), complete
+}
+
+// joinPath is join that also expands a leading ~.
+func (x *expander) joinPath(pieces []piece) (joined string, complete bool) {
+	if len(pieces) == 0 || !pieces[0].isPlain() || pieces[0].text == "~" && len(pieces) > 1 {
+		return x.join(pieces)
+	}
+	rest, complete := x.join(pieces[1:])
+	return x.home(pieces[0].text) + rest, complete
+}
+
+// fill returns the value of a piece. One that has none stays as it is written.
+func (x *expander) fill(p piece) (value string, ok bool) {
+	if p.isPlain() {
+		return p.text, true
+	}
+	if p.kind != "" {
+		return x.fillReference(p)
+	}
+	value, err := x.lookup(p.source, p.name)
+	if err == nil {
+		return value, true
+	}
+	if p.hasFallback {
+		return x.joinPath(p.fallback)
+	}
+	if errors.Is(err, errUnset) {
+		if value := x.lookupInEnvFile(p.name); value != "" {
+			return value, true
+		}
+	}
+	x.failf("%v", err)
+	return p.text, false
 }
 
 func (x *expander) lookup(source, name string) (string, error) {
@@ -107,7 +142,7 @@ func (x *expander) getenv(name string) (string, error) {
 	x.consulted = append(x.consulted, name)
 	found := os.Getenv(name)
 	if found == "" {
-		return "", fmt.Errorf("the environment variable %s is unset or empty", name)
+		return "", fmt.Errorf("the environment variable %s is %w", name, errUnset)
 	}
 	x.secrets.addVariable(name, found)
 	return found, nil
@@ -134,13 +169,17 @@ func (x *expander) home(s string) string {
 
 // locate expands a path and anchors it, since a client may start patchbay in
 // any directory.
-func (x *expander) locate(path string) string {
-	path = x.expandPath(path)
+func (x *expander) locate(path string) string { return x.anchor(x.expandPath(path)) }
+
+func (x *expander) anchor(path string) string {
 	if path == "" || filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(cmp.Or(x.workspace, x.dir), path)
+	return filepath.Join(x.base(), path)
 }
+
+// base returns the directory that relative paths start from.
+func (x *expander) base() string { return cmp.Or(x.workspace, x.dir) }
 
 // expandHome replaces a leading ~ with the home directory. It leaves ~user and
 // version ranges such as ~1.2 alone.

@@ -41,7 +41,7 @@ func (s secretSet) sorted() []string {
 
 func (s secretSet) add(secret string) {
 	secret = strings.TrimSpace(secret)
-	if _, err := booleans.parse(secret); err != nil && len(secret) >= minSecretLength {
+	if _, err := booleans.parse(secret); err != nil && len(secret) >= minSecretLength && !hasPlaceholder(secret) {
 		s[secret] = true
 	}
 }

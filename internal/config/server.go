@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -117,16 +118,29 @@ func (p *parser) servers(f *file) {
 // come from defaults that were meant for the other kind, and must not fail it.
 func (d *draft) resolve(p *parser, c *Config) *Server {
 	x := newExpander(p.path, c.secrets)
-	if d.command.text != "" {
-		d.resolveProcess(x)
-	} else {
-		d.resolveRemote(p, x)
+	x.envFile.template, x.references = d.envFile.text, deferReferences
+	written := *d
+	d.resolveLaunch(p, x)
+	if x.deferred {
+		d.deferred = newDeferredLaunch(written, x)
 	}
+	x.references = refuseReferences
 	d.resolveOverrides(x)
 	c.secrets.addLaunch(d.Launch)
 	c.Variables = slices.Concat(c.Variables, x.consulted, d.Launch.Inherit)
 	d.Problem = x.problem()
 	return &d.Server
+}
+
+func (d *draft) resolveLaunch(p *parser, x *expander) {
+	if d.command.text != "" {
+		d.resolveProcess(x)
+	} else {
+		d.resolveRemote(p, x)
+	}
+	if hasPlaceholder(x.envFile.path) {
+		d.Launch.EnvFile = x.envFile.path
+	}
 }
 
 func (d *draft) resolveProcess(x *expander) {
@@ -138,7 +152,8 @@ func (d *draft) resolveProcess(x *expander) {
 	}
 	l.Dir = cmp.Or(x.locate(d.cwd.text), x.workspace)
 
-	env := x.readEnvFile(d.envFile.text)
+	env := map[string]string{}
+	maps.Copy(env, x.readEnvFile())
 	for _, variable := range d.env.sorted() {
 		env[variable.name] = x.expandPath(variable.value.text)
 	}
@@ -153,9 +168,11 @@ func (d *draft) resolveRemote(p *parser, x *expander) {
 		s, complete := x.expand(t.text)
 		err := check(strings.TrimSpace(s))
 		switch {
-		case err == nil || !complete:
+		case err == nil || !complete || hasPlaceholder(s):
 		case s == t.text:
 			p.failf(t.line, "%s: %v", label, err)
+		case x.launching != nil:
+			x.failf("%s, with %s filled in, %v", label, strings.Join(substitutions(t.text), " and "), err)
 		default:
 			x.failf("%s, with its variables expanded, %v", label, err)
 		}

@@ -162,7 +162,7 @@ func (c *Config) covers(name string, wanted *edit.Node) error {
 
 func launchesSame(a, b config.Launch) bool {
 	sameProcess := a.Command == b.Command && slices.Equal(a.Args, b.Args) && a.Dir == b.Dir && maps.Equal(a.Env, b.Env)
-	return sameProcess && a.URL == b.URL && maps.Equal(a.Headers, b.Headers)
+	return sameProcess && a.EnvFile == b.EnvFile && a.URL == b.URL && maps.Equal(a.Headers, b.Headers)
 }
 
 // launchCovers reports whether have starts the same server as want, with at least the same variables.

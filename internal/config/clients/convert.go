@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"patchbay/internal/config"
 	"patchbay/internal/config/edit"
 )
 
@@ -52,6 +53,8 @@ type conversion struct {
 	unread    *edit.Node // the keys of the entry that have not been taken yet
 	server    *edit.Node
 	mention   *regexp.Regexp // kept by mentions
+
+	references []string // to secrets, as they were written on purpose
 
 	notes     []string
 	renamed   []string   // notes on the client's rules that need a new name
@@ -103,6 +106,7 @@ func (f *File) convert(entry *edit.Node, entryName string) *conversion {
 		c.guardedf("the client has rules for its tools (tools)")
 	}
 	c.keepIfOverridden()
+	c.checkReferences()
 	c.checkUnreadKeys()
 	return c
 }
@@ -241,11 +245,11 @@ func (c *conversion) path(key, path string) string {
 	case filepath.IsAbs(path) || strings.IndexAny(path, "/~$") == 0:
 		return path
 	case c.project != "":
-		return filepath.Join(literal(c.project), path)
+		return filepath.Join(config.Literal(c.project), path)
 	case filepath.Clean(path) == ".":
 		return "" // patchbay is started where the server was
 	case c.dialect == common:
-		return filepath.Join(literal(filepath.Dir(c.Path)), path)
+		return filepath.Join(config.Literal(filepath.Dir(c.Path)), path)
 	}
 	c.cannotMovef("its %s is relative to wherever the client runs", key)
 	return path

@@ -28,6 +28,8 @@ type dialect struct {
 	windowsVariable *regexp.Regexp
 	// keepsUnset says that an unset variable stays as it is written, except in env and headers.
 	keepsUnset bool
+	// readsFiles says that a special reference of the form file:PATH gives the text of that file.
+	readsFiles bool
 	// passesAll says that servers get the client's whole environment.
 	passesAll bool
 	// forward is how an entry's env asks for a variable that the client would withhold.
@@ -78,7 +80,7 @@ var dialects = []*dialect{
 	},
 	{
 		name: "windsurf", userFiles: windsurfFiles, table: "mcpServers",
-		variable: editorVariable, passesAll: true, rules: windsurfRules,
+		variable: editorVariable, readsFiles: true, passesAll: true, rules: windsurfRules,
 	},
 	{
 		name: "zed", userFiles: zedFiles, projectFiles: []string{".zed/settings.json"}, table: "context_servers",
@@ -107,7 +109,7 @@ var dialects = []*dialect{
 		projectFiles: []string{
 			".opencode/opencode.json", ".opencode/opencode.jsonc", "opencode.json", "opencode.jsonc",
 		},
-		variable: opencodeVariable, passesAll: true, timeout: "timeout", unit: time.Millisecond,
+		variable: opencodeVariable, readsFiles: true, passesAll: true, timeout: "timeout", unit: time.Millisecond,
 		defaultTimeout: time.Minute, stdioType: "local", toolPrefix: "%s_", rules: opencodeRules,
 	},
 	{

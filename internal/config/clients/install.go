@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"patchbay/internal/config"
 	"patchbay/internal/config/edit"
 	"patchbay/internal/state"
 )
@@ -168,7 +169,7 @@ func (c *Config) scopeToProjects(f *File, names []string) error {
 	for _, name := range names {
 		server := c.entry(name)
 		dir := server.Get("cwd").Value()
-		inClientsDirectory := dir == "" || f.project != "" && dir == literal(f.project)
+		inClientsDirectory := dir == "" || f.project != "" && dir == config.Literal(f.project)
 		if server.Get("command") == nil || server.Get("scope") != nil || !inClientsDirectory {
 			continue
 		}

@@ -5,10 +5,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-)
 
-// literal escapes text that patchbay must not expand.
-func literal(text string) string { return strings.ReplaceAll(text, "${", "$${") }
+	"patchbay/internal/config"
+)
 
 // clientValue matches what only a client or its plugins can fill in, such as ${input:key} and ${CLAUDE_PLUGIN_ROOT}.
 var clientValue = regexp.MustCompile(`\$\{(?:(?:input|command|config|file|secrets?|user_config)[:.][^}-][^}]*|` +
@@ -25,7 +24,7 @@ func (c *conversion) literal(text string) string {
 	if value := clientValue.FindString(text); value != "" {
 		c.onlyClientFills(value)
 	}
-	return literal(text)
+	return config.Literal(text)
 }
 
 func (c *conversion) onlyClientFills(reference string) {
@@ -52,7 +51,7 @@ func (c *conversion) rewrite(text string, pattern *regexp.Regexp, keepUnset bool
 		case group("fallback") != "":
 			out += whole
 		case keepUnset:
-			out += c.reference(group("name"), literal(whole))
+			out += c.reference(group("name"), config.Literal(whole))
 		default:
 			out += c.reference(group("name"), "")
 		}
@@ -66,7 +65,7 @@ func (c *conversion) secret(text string, inEnv bool) string {
 	if rest, ok := strings.CutPrefix(text, "!"); ok && c.dialect.name == "pi" {
 		text = rest
 		if !strings.HasPrefix(rest, "!") {
-			c.cannotMovef("pi runs a command for one of its values")
+			return c.commandReference(rest)
 		}
 	}
 	if inEnv && system == "windows" && c.dialect.windowsVariable != nil {
@@ -91,10 +90,12 @@ func (c *conversion) special(name, whole string) string {
 	switch {
 	case name == "userHome" || name == "pathSeparator" || name == "/":
 		return whole
+	case c.dialect.readsFiles && strings.HasPrefix(name, "file:"):
+		return c.fileReference(strings.TrimPrefix(name, "file:"), whole)
 	case c.project != "" && (name == "workspaceFolder" || name == "workspaceRoot"):
-		return literal(c.project)
+		return config.Literal(c.project)
 	case c.project != "" && name == "workspaceFolderBasename":
-		return literal(filepath.Base(c.project))
+		return config.Literal(filepath.Base(c.project))
 	}
 	c.onlyClientFills(whole)
 	return whole

@@ -1,5 +1,3 @@
-// Package secrets fetches the values that a config refers to and does not hold:
-// from a file, from a command, or from the system's keychain.
 package secrets
 
 import (
@@ -8,17 +6,12 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"time"
 
 	"github.com/zalando/go-keyring"
 )
 
-const (
-	// service is what patchbay's entries are filed under in the keychain.
-	service = "patchbay"
-	// keychainTimeout leaves a person the time to unlock the keychain.
-	keychainTimeout = time.Minute
-)
+// service is what patchbay's entries are filed under in the keychain.
+const service = "patchbay"
 
 // ErrNotFound says that the keychain has no secret of that name.
 var ErrNotFound = errors.New("the keychain has no such secret")
@@ -60,10 +53,24 @@ func Names(ctx context.Context) ([]string, error) {
 	return names, err
 }
 
+func load(ctx context.Context, name string) (string, error) {
+	if err := CheckName(name); err != nil {
+		return "", err
+	}
+	value, err := askKeychain(ctx, func() (string, error) { return keyring.Get(service, name) })
+	if errors.Is(err, ErrNotFound) {
+		return "", fmt.Errorf("%w; run 'patchbay secret set %s'", err, name)
+	}
+	if err != nil {
+		return "", err
+	}
+	return value, checkValue(value)
+}
+
 func askKeychain[T any](ctx context.Context, ask func() (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, keychainTimeout, fmt.Errorf("no answer within %v", keychainTimeout))
+	ctx, cancel := withDeadline(ctx)
 	defer cancel()
-	answer, err := await(ctx, ask)
+	answer, err := Await(ctx, ask)
 	switch {
 	case err == nil:
 		return answer, nil
@@ -75,23 +82,4 @@ func askKeychain[T any](ctx context.Context, ask func() (T, error)) (T, error) {
 		return answer, fmt.Errorf("the keychain may be waiting to be unlocked: %w", err)
 	}
 	return answer, fmt.Errorf("cannot use the system's keychain: %w", err)
-}
-
-// await stops waiting for a call that cannot be cancelled. The call itself goes on until it returns.
-func await[T any](ctx context.Context, call func() (T, error)) (T, error) {
-	var (
-		result, zero T
-		err          error
-	)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		result, err = call()
-	}()
-	select {
-	case <-done:
-		return result, err
-	case <-ctx.Done():
-		return zero, context.Cause(ctx)
-	}
 }

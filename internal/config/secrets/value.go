@@ -3,12 +3,31 @@ package secrets
 import (
 	"errors"
 	"strings"
+
+	"patchbay/internal/config/textfile"
 )
 
 // MaxSize is the most bytes that a secret can have.
 const MaxSize = 64 << 10
 
 var errTooLong = errors.New("the value is longer than 64 KiB")
+
+// Decode returns the secret that a file or a command's output holds: its text, without a byte-order mark
+// and without the line ends at its end.
+func Decode(data []byte) (string, error) {
+	if len(data) > MaxSize {
+		return "", errTooLong
+	}
+	text, fault := textfile.Decode(data)
+	if fault != nil {
+		return "", errors.New("the value is not UTF-8 text")
+	}
+	value := strings.TrimRight(text, "\r\n")
+	if err := checkValue(value); err != nil {
+		return "", err
+	}
+	return value, nil
+}
 
 func checkValue(value string) error {
 	switch {

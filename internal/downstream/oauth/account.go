@@ -66,6 +66,7 @@ type Account struct {
 
 // Account returns nil for a server that patchbay does not log in to:
 // a child process, one with OAuth off, and one with credentials of its own.
+// A server with references to secrets must have been resolved.
 func (s Store) Account(server *config.Server) *Account {
 	launch := server.Launch
 	address, err := url.Parse(launch.URL)
@@ -86,7 +87,7 @@ func (s Store) Account(server *config.Server) *Account {
 			dir:      filepath.Join(s.StateDir, "logins"),
 			redactor: s.Redactor,
 			// The name counts, so that two entries for one URL can be two people.
-			server: state.Digest(server.Name + "\n" + launch.URL),
+			server: state.Digest(server.Name + "\n" + server.LoginAddress()),
 		},
 	}
 }

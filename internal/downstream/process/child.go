@@ -29,6 +29,8 @@ type Spec struct {
 	Command string
 	Args    []string
 	Dir     string
+	// Verbatim passes Args without quoting on Windows, where cmd.exe has rules of its own.
+	Verbatim bool
 
 	// Environ is the environment to inherit from; nil means this process's own.
 	Environ []string
@@ -64,7 +66,9 @@ type Child struct {
 	killed, stdoutEnded latch
 
 	done chan struct{}
-	exit error // set before done closes
+	// These are set before done closes.
+	exit      error
+	succeeded bool
 }
 
 // A latch is a channel that may be closed more than once.
@@ -83,6 +87,9 @@ func Start(ctx context.Context, spec Spec) (*Child, error) {
 	cmd, err := prepare(ctx, spec)
 	if err != nil {
 		return nil, err
+	}
+	if spec.Verbatim {
+		passVerbatim(cmd)
 	}
 	if spec.Stderr == nil {
 		spec.Stderr = io.Discard
@@ -148,6 +155,7 @@ func (c *Child) watch(stderr *output, to io.Writer) {
 		c.exit = fmt.Errorf("was killed by %s", signal)
 	} else {
 		c.exit = fmt.Errorf("exited with status %d", state.ExitCode())
+		c.succeeded = state.Success()
 	}
 	if c.terminated.Load() {
 		// SIGTERM ends a wrapper such as npx or sh at once. The server behind it keeps the rest of its time.
@@ -180,6 +188,15 @@ func (c *Child) Read(p []byte) (int, error) {
 // Write writes to the child's stdin. A blocked Write returns, with the true
 // count, once the child has exited or Stop or Kill was called.
 func (c *Child) Write(p []byte) (int, error) { return c.writer.Write(p) }
+
+// CloseStdin tells the child that no input will come.
+func (c *Child) CloseStdin() { closeAll(c.stdin) }
+
+// Succeeded reports whether the child exited with status 0. It waits as Wait does.
+func (c *Child) Succeeded() bool {
+	<-c.done
+	return c.succeeded
+}
 
 // PID returns the child's process id.
 func (c *Child) PID() int { return c.cmd.Process.Pid }

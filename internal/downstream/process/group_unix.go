@@ -22,6 +22,9 @@ type group struct {
 // Enclose does nothing here, where the watchdog guards a child that is being started.
 func Enclose() {}
 
+// passVerbatim does nothing here, where arguments are never quoted.
+func passVerbatim(*exec.Cmd) {}
+
 func startGroup(cmd *exec.Cmd) (*group, error) {
 	// A session is a group that its leader cannot leave, and it has no terminal:
 	// a password prompt fails, where in a background group it would hang.

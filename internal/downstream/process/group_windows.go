@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"unsafe"
@@ -34,11 +35,17 @@ var encloseOnce = sync.OnceFunc(func() {
 	}
 })
 
+func passVerbatim(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: syscall.EscapeArg(cmd.Path) + " " + strings.Join(cmd.Args[1:], " ")}
+}
+
 func startGroup(cmd *exec.Cmd) (*group, error) {
-	// Suspended, the child can start nothing before it is in the job. Until then, only Enclose guards it.
-	cmd.SysProcAttr = &syscall.SysProcAttr{
-		CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW,
+	if cmd.SysProcAttr == nil {
+		cmd.SysProcAttr = new(syscall.SysProcAttr)
 	}
+	// Suspended, the child can start nothing before it is in the job. Until then, only Enclose guards it.
+	cmd.SysProcAttr.CreationFlags = windows.CREATE_SUSPENDED | windows.CREATE_NEW_PROCESS_GROUP |
+		windows.CREATE_NO_WINDOW
 	if isBatch(cmd.Path) {
 		if err := throughInterpreter(cmd); err != nil {
 			return nil, err

@@ -1,0 +1,122 @@
+package config
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+
+	"patchbay/internal/config/origin"
+	"patchbay/internal/config/secrets"
+)
+
+// A Launcher is whoever starts a server.
+type Launcher struct {
+	// Environ is the environment of the commands that fetch secrets. Without it, that is patchbay's own.
+	Environ []string
+	// Hide is given all that must be masked, before Resolve returns, and also when it fails.
+	Hide func(secrets ...string)
+}
+
+// A ReferenceError says that a secret could not be had.
+type ReferenceError struct {
+	Reference string // as it is written
+	Kind      secrets.Kind
+	Err       error
+}
+
+func (e *ReferenceError) Error() string { return fmt.Sprintf("%s: %v", e.Reference, e.Err) }
+
+// Unwrap returns the cause.
+func (e *ReferenceError) Unwrap() error { return e.Err }
+
+// A deferredLaunch is a server as it is written. Each launch expands that anew, so a
+// secret gets the checks that a variable gets, and no value is ever scanned for references.
+type deferredLaunch struct {
+	written        draft
+	dir, workspace string
+	envFile        envFile
+}
+
+func newDeferredLaunch(written draft, x *expander) *deferredLaunch {
+	file := x.envFile
+	if hasPlaceholder(file.path) {
+		file = envFile{template: file.template}
+	}
+	return &deferredLaunch{written, x.dir, x.workspace, file}
+}
+
+// launching is the state of one call of Resolve.
+type launching struct {
+	ctx     context.Context
+	environ []string
+	fetched map[string]fetchResult // by the identity of the reference
+	failure *ReferenceError
+}
+
+type fetchResult struct {
+	value string
+	err   error
+}
+
+// HasReferences reports whether the server needs Resolve before it can be launched.
+func (s *Server) HasReferences() bool { return s.deferred != nil }
+
+// Resolve returns the server with its secrets fetched, for one launch. Each reference is fetched once.
+// Whatever is compared or saved goes by the server that Resolve was called on.
+func (s *Server) Resolve(ctx context.Context, launcher Launcher) (*Server, error) {
+	if s.deferred == nil {
+		return s, nil
+	}
+	state := &launching{ctx: ctx, environ: launcher.Environ, fetched: map[string]fetchResult{}}
+	x := &expander{
+		dir: s.deferred.dir, workspace: s.deferred.workspace, envFile: s.deferred.envFile,
+		secrets: secretSet{}, references: fetchReferences, launching: state,
+	}
+	d, p := s.deferred.written, newParser("")
+	d.resolveLaunch(p, x)
+	x.secrets.addLaunch(d.Launch)
+	launcher.Hide(x.secrets.sorted()...)
+	if state.failure != nil {
+		return nil, state.failure
+	}
+	if err := cmp.Or(x.problem(), p.err()); err != nil {
+		return nil, err
+	}
+	resolved := *s
+	resolved.Launch, resolved.deferred, resolved.writtenURL = d.Launch, nil, s.Launch.URL
+	return &resolved, nil
+}
+
+// fetch returns the value of a reference, or else its fallback.
+func (x *expander) fetch(p piece, reference secrets.Reference) (value string, ok bool) {
+	l := x.launching
+	if l.failure != nil || len(x.problems) > 0 { // the launch is lost, so nobody need be asked for another secret
+		return p.text, false
+	}
+	result, known := l.fetched[identity(reference)]
+	if !known {
+		result.value, result.err = reference.Fetch(l.ctx, l.environ)
+		l.fetched[identity(reference)] = result
+	}
+	switch {
+	case result.err == nil:
+		x.secrets.add(result.value)
+		x.secrets.addEmbedded(result.value)
+		return result.value, true
+	case p.hasFallback && l.ctx.Err() == nil:
+		return x.joinPath(p.fallback)
+	}
+	l.failure = &ReferenceError{p.text, p.kind, result.err}
+	return p.text, false
+}
+
+// LoginAddress returns what a login to the server is filed under. A key that rotates within
+// the URL keeps the login. Another origin does not, since the tokens must not go there.
+func (s *Server) LoginAddress() string {
+	address, err := url.Parse(s.Launch.URL)
+	if err != nil || !hasPlaceholder(s.writtenURL) {
+		return s.Launch.URL
+	}
+	return s.writtenURL + "\n" + origin.Of(address)
+}

@@ -1,0 +1,52 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"patchbay/internal/config"
+	"patchbay/internal/config/secrets"
+)
+
+// maxPromptDelay is the longest wait before a command or the keychain is tried again.
+const maxPromptDelay = time.Hour
+
+// resolve returns what to launch, with its secrets fetched and masked. It is the one place where that happens.
+func (l *link) resolve(ctx context.Context, settings *config.Server) (config.Launch, error) {
+	if !settings.HasReferences() {
+		return settings.Launch, nil
+	}
+	in := l.instance
+	resolved, err := settings.Resolve(ctx, config.Launcher{Environ: in.opts.Environ, Hide: in.hideSecrets})
+	if err != nil {
+		return config.Launch{}, err
+	}
+	l.account = in.accountOf(resolved)
+	l.loginID = l.account.LoginID()
+	return resolved.Launch, nil
+}
+
+// hideSecrets masks the secrets of a launch, in place of those of the instance's last one.
+func (in *Instance) hideSecrets(values ...string) {
+	in.opts.Redactor.Replace("launch "+in.journal.ID(), values...)
+}
+
+// countPrompt counts a failure that may have been a person's refusal to unlock a vault.
+func (l *loop) countPrompt(cause error) {
+	if failed, ok := errors.AsType[*config.ReferenceError](cause); ok && failed.Kind != secrets.File {
+		l.prompts++
+	} else {
+		l.prompts = 0
+	}
+}
+
+// promptDelay starts where the delays after other failures end, so that nobody is asked again and again.
+func promptDelay(maxBackoff time.Duration, prompts int) time.Duration {
+	delay := cmp.Or(maxBackoff, time.Minute)
+	for i := 1; i < prompts && delay < maxPromptDelay; i++ {
+		delay *= 2
+	}
+	return min(delay, maxPromptDelay)
+}
