@@ -144,7 +144,8 @@ func secretsOf(cfg *config.Config) *redact.Redactor {
 // printSaved heads each log on stderr, so that an old failure does not pass for a new one.
 func printSaved(cmd *cobra.Command, saved []logs.Saved, redactor *redact.Redactor) error {
 	for _, s := range saved {
-		fmt.Fprintf(cmd.ErrOrStderr(), "-- saved by process %d, up to %s\n", s.ProxyPID, s.Written.Format(time.DateTime))
+		written := s.Written.Format(time.DateTime)
+		fmt.Fprintf(cmd.ErrOrStderr(), "-- saved by process %d, up to %s\n", s.ProxyPID, written)
 		for i, line := range s.Lines {
 			s.Lines[i] = redactor.Clean(line)
 		}
