@@ -13,17 +13,22 @@ import (
 	"patchbay/internal/mcptest"
 )
 
+// openTerminal returns the two ends of a pseudo-terminal: a person's, and a program's.
+func openTerminal(t *testing.T) (screen, terminal *os.File) {
+	screen, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
+	require.NoError(t, err)
+	t.Cleanup(func() { screen.Close() })
+	require.NoError(t, unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
+	number, err := unix.IoctlGetUint32(int(screen.Fd()), unix.TIOCGPTN)
+	require.NoError(t, err)
+	terminal, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
+	require.NoError(t, err)
+	return screen, terminal
+}
+
 // succeedOnTerminal is succeed with a terminal for stdout.
 func (r *rig) succeedOnTerminal(args ...string) string {
-	screen, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	require.NoError(r.t, err)
-	defer screen.Close()
-	require.NoError(r.t, unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
-	number, err := unix.IoctlGetUint32(int(screen.Fd()), unix.TIOCGPTN)
-	require.NoError(r.t, err)
-	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
-	require.NoError(r.t, err)
-
+	screen, terminal := openTerminal(r.t)
 	cmd := r.command(r.t.Context(), args...)
 	cmd.Stdout = terminal
 	require.NoError(r.t, cmd.Start())

@@ -15,50 +15,77 @@ import (
 	"patchbay/internal/observe/redact"
 )
 
+type addFlags struct {
+	env, headers []string
+	noCheck      bool
+	from         fromFlags
+}
+
 func (a *app) addCommand() *cobra.Command {
-	var env, headers []string
-	var noCheck bool
+	var flags addFlags
 	cmd := &cobra.Command{
-		Use:   "add NAME (URL | -- COMMAND...)",
+		Use:   "add NAME (URL | -- COMMAND... | --from ENTRY [-- ARGS...])",
 		Short: "Add a server to the config",
 		Long: `Add a server to the config. On a terminal it is then started once, as by
-'patchbay check NAME'. It stays in the config even if that fails.`,
+'patchbay check NAME'. It stays in the config even if that fails.
+
+--from converts an entry of the MCP registry, or a server.json. It shows what
+will run, and writes nothing until you agree.`,
 		Example: `  patchbay add memory -- npx -y @modelcontextprotocol/server-memory
-  patchbay add wiki https://wiki.example.com/mcp --header 'Authorization: Bearer ${WIKI_TOKEN}'`,
-		Args: cobra.MinimumNArgs(2),
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			var server *edit.Node
-			switch dash := cmd.ArgsLenAtDash(); {
-			case dash == 1 && headers == nil:
-				server, err = processServer(args[1:], env)
-			case dash < 0 && len(args) == 2 && env == nil && strings.ContainsAny(args[1], ":$"):
-				remote := edit.Object().With("url", edit.String(args[1]))
-				server, err = withPairs(remote, "headers", headers, ":=", "--header wants 'Name: value'")
-			default:
-				err = usagef("write NAME [--env NAME=value] -- COMMAND..., or NAME URL [--header 'Name: value']")
+  patchbay add wiki https://wiki.example.com/mcp --header 'Authorization: Bearer ${WIKI_TOKEN}'
+  patchbay add db --from com.example/postgres --dry-run`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("from") {
+				return cobra.MinimumNArgs(1)(cmd, args)
 			}
-			if err != nil {
-				return err
-			}
-			add := func(cfg *clients.Config) error { return cfg.Add(args[0], server) }
-			if err := a.editConfig(cmd, "Added %s to %s.", args[0], add); err != nil {
-				return err
-			}
-			if !noCheck && isTerminal(cmd.OutOrStdout()) {
-				a.checkAdded(cmd, args[0])
-			}
-			return nil
+			return cobra.MinimumNArgs(2)(cmd, args)
 		},
+		RunE: func(cmd *cobra.Command, args []string) error { return a.add(cmd, args, &flags) },
 	}
-	cmd.Flags().BoolVar(&noCheck, "no-check", false, "do not start the server to check it")
-	cmd.Flags().StringArrayVarP(&env, "env", "e", nil,
+	flags.from.register(cmd)
+	cmd.Flags().BoolVar(&flags.noCheck, "no-check", false, "do not start the server to check it")
+	cmd.Flags().StringArrayVarP(&flags.env, "env", "e", nil,
 		"set a variable for the command, as `NAME=value`; may be repeated")
-	cmd.Flags().StringArrayVarP(&headers, "header", "H", nil,
+	cmd.Flags().StringArrayVarP(&flags.headers, "header", "H", nil,
 		"send a `header` to the URL, as 'Name: value'; may be repeated")
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		return fmt.Errorf("%w; a command and its own flags go after --", err)
 	})
 	return cmd
+}
+
+func (a *app) add(cmd *cobra.Command, args []string, flags *addFlags) (err error) {
+	var server *edit.Node
+	if cmd.Flags().Changed("from") {
+		server, err = a.publishedServer(cmd, args, flags)
+	} else {
+		server, err = typedServer(cmd, args, flags)
+	}
+	if err != nil || flags.from.dryRun {
+		return err
+	}
+	add := func(cfg *clients.Config) error { return cfg.Add(args[0], server) }
+	if err := a.editConfig(cmd, "Added %s to %s.", args[0], add); err != nil {
+		return err
+	}
+	if !flags.noCheck && isTerminal(cmd.OutOrStdout()) {
+		a.checkAdded(cmd, args[0])
+	}
+	return nil
+}
+
+// typedServer returns the server whose command or URL is on the command line.
+func typedServer(cmd *cobra.Command, args []string, flags *addFlags) (*edit.Node, error) {
+	if err := refuseWithoutFrom(cmd); err != nil {
+		return nil, err
+	}
+	switch dash := cmd.ArgsLenAtDash(); {
+	case dash == 1 && flags.headers == nil:
+		return processServer(args[1:], flags.env)
+	case dash < 0 && len(args) == 2 && flags.env == nil && strings.ContainsAny(args[1], ":$"):
+		return withHeaders(edit.Object().With("url", edit.String(args[1])), flags.headers)
+	}
+	return nil, usagef("write NAME [--env NAME=value] -- COMMAND..., or NAME URL [--header 'Name: value']")
 }
 
 // checkAdded reports on a new server. A failure does not fail add, since it may only need a login or a variable.
@@ -88,7 +115,15 @@ func processServer(words, env []string) (*edit.Node, error) {
 			server = server.With("cwd", edit.String(dir))
 		}
 	}
+	return withEnv(server, env)
+}
+
+func withEnv(server *edit.Node, env []string) (*edit.Node, error) {
 	return withPairs(server, "env", env, "=", "--env wants NAME=value")
+}
+
+func withHeaders(server *edit.Node, headers []string) (*edit.Node, error) {
+	return withPairs(server, "headers", headers, ":=", "--header wants 'Name: value'")
 }
 
 // withPairs sets key to the pairs, each of which is split at the first of the separators.

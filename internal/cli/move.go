@@ -31,7 +31,7 @@ type move struct {
 // editCommands returns the commands that edit configs.
 func (a *app) editCommands() []*cobra.Command {
 	return []*cobra.Command{
-		a.addCommand(), a.removeCommand(), a.enableCommand(), a.disableCommand(),
+		findCommand(), a.addCommand(), a.removeCommand(), a.enableCommand(), a.disableCommand(),
 		a.moveCommand((*move).importServers, &cobra.Command{
 			Use:     "import CLIENT|FILE",
 			Short:   "Copy a client's servers into patchbay's config",
