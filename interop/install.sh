@@ -62,4 +62,11 @@ if ! command -v chromium >/dev/null; then
   $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium
 fi
 
+# The test starts its own keyring, on its own bus.
+if ! command -v gnome-keyring-daemon >/dev/null || ! command -v dbus-daemon >/dev/null; then
+  as_root=$([ "$(id -u)" = 0 ] || echo sudo)
+  $as_root apt-get update -qq
+  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends gnome-keyring dbus-daemon
+fi
+
 GOBIN=$cache/bin go install "github.com/modelcontextprotocol/go-sdk/conformance/everything-server@$go_sdk"

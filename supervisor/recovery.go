@@ -54,7 +54,7 @@ func (l *loop) recordFailure(cause error, link *link, wasReady bool) {
 		return
 	}
 	l.failures++
-	l.countPrompt(cause)
+	l.noteSecretFailure(cause)
 	l.next.Falls++
 	l.next.LastError = l.opts.Redactor.Clean(cause.Error())
 	l.journal.Note("The server " + l.next.Cause())

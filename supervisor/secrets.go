@@ -33,9 +33,11 @@ func (in *Instance) hideSecrets(values ...string) {
 	in.opts.Redactor.Replace("launch "+in.journal.ID(), values...)
 }
 
-// countPrompt counts a failure that may have been a person's refusal to unlock a vault.
-func (l *loop) countPrompt(cause error) {
-	if failed, ok := errors.AsType[*config.ReferenceError](cause); ok && failed.Kind != secrets.File {
+// noteSecretFailure notes whether a failure was of a secret, and counts it if a person may have refused it.
+func (l *loop) noteSecretFailure(cause error) {
+	failed, ofSecret := errors.AsType[*config.ReferenceError](cause)
+	l.next.LacksSecret = ofSecret
+	if ofSecret && failed.Kind != secrets.File {
 		l.prompts++
 	} else {
 		l.prompts = 0

@@ -8,6 +8,7 @@ import (
 
 	"patchbay/internal/config/origin"
 	"patchbay/internal/config/secrets"
+	"patchbay/internal/downstream/process"
 )
 
 // A Launcher is whoever starts a server.
@@ -92,7 +93,7 @@ func (s *Server) Resolve(ctx context.Context, launcher Launcher) (*Server, error
 func (x *expander) fetch(p piece, reference secrets.Reference) (value string, ok bool) {
 	l := x.launching
 	if l.failure != nil || len(x.problems) > 0 { // the launch is lost, so nobody need be asked for another secret
-		return p.text, false
+		return x.missing(), false
 	}
 	result, known := l.fetched[identity(reference)]
 	if !known {
@@ -107,8 +108,11 @@ func (x *expander) fetch(p piece, reference secrets.Reference) (value string, ok
 	case p.hasFallback && l.ctx.Err() == nil:
 		return x.joinPath(p.fallback)
 	}
+	if p.kind == secrets.Command { // its complaint may quote what it was given
+		x.secrets.addEnviron(process.Spec{Environ: l.environ, InheritAll: true}.Inherited())
+	}
 	l.failure = &ReferenceError{p.text, p.kind, result.err}
-	return p.text, false
+	return x.missing(), false
 }
 
 // LoginAddress returns what a login to the server is filed under. A key that rotates within

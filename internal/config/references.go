@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"patchbay/internal/config/secrets"
@@ -28,6 +29,10 @@ func (x *expander) placeholder(description ...string) string {
 	return placeholderMark + state.Digest(fmt.Sprintf("%q", description)) + placeholderMark
 }
 
+// missing stands for a reference that has no value. Its own text would be taken for a secret,
+// and be masked in the message that names it.
+func (x *expander) missing() string { return x.placeholder() }
+
 // fillReference is fill for a reference to a secret.
 func (x *expander) fillReference(p piece) (value string, ok bool) {
 	if x.references == refuseReferences {
@@ -38,16 +43,16 @@ func (x *expander) fillReference(p piece) (value string, ok bool) {
 	reference, complete := x.reference(p)
 	switch {
 	case !complete:
-		return p.text, false
+		return x.missing(), false
 	case x.references == fetchReferences:
 		return x.fetch(p, reference)
 	case !p.hasFallback:
 		return x.placeholder(identity(reference)), true
 	}
-	// What the fallback lacks matters only if it is needed.
-	problems := x.problems
-	fallback, _ := x.joinPath(p.fallback)
-	x.problems = problems
+	// What the fallback lacks matters only if it is needed, so a copy takes its problems.
+	trial := *x
+	fallback, _ := trial.joinPath(p.fallback)
+	x.consulted = trial.consulted
 	return x.placeholder(identity(reference), fallback), true
 }
 
@@ -62,6 +67,9 @@ func (x *expander) reference(p piece) (r secrets.Reference, complete bool) {
 			value, ok := x.fill(part)
 			r.Parts = append(r.Parts, secrets.Part{Text: value, IsValue: !part.isPlain()})
 			text, complete = text+value, complete && ok
+			if part.isPlain() {
+				x.consultShellVariables(value)
+			}
 		}
 	case secrets.File:
 		text, complete = x.joinPath(p.argument)
@@ -75,6 +83,16 @@ func (x *expander) reference(p piece) (r secrets.Reference, complete bool) {
 		return r, false
 	}
 	return r, complete
+}
+
+// shellVariable matches what a shell expands by itself.
+var shellVariable = regexp.MustCompile(`\$\{?([A-Za-z_]\w*)|%([A-Za-z_]\w*)%`)
+
+// consultShellVariables notes the variables that a command names, so that windows that differ in one share no secret.
+func (x *expander) consultShellVariables(command string) {
+	for _, m := range shellVariable.FindAllStringSubmatch(command, -1) {
+		x.consulted = append(x.consulted, m[1]+m[2])
+	}
 }
 
 // identity is equal for references that fetch the same.

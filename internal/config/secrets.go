@@ -75,11 +75,15 @@ func (s secretSet) addLaunch(l Launch) {
 // SecretsIn returns those of an environment, such as a window's, which the config has not seen.
 func SecretsIn(environ []string) []string {
 	s := secretSet{}
+	s.addEnviron(environ)
+	return s.sorted()
+}
+
+func (s secretSet) addEnviron(environ []string) {
 	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
 		s.addNamed(name, value)
 	}
-	return s.sorted()
 }
 
 // addArgs finds --key value, --key=value, KEY=value and "X-Key: value", also

@@ -84,6 +84,8 @@ func (i Instance) Advice() string {
 			"If the server takes a key instead, check its headers."
 	case i.State == Ready || i.State == Starting || i.LastError == "":
 		return ""
+	case i.LacksSecret:
+		return "Make that secret available, and then run 'patchbay restart " + i.Name + "' if patchbay is running."
 	case i.Settings.Problem != nil:
 		return "Supply what is missing, in the config or in the environment that patchbay runs in."
 	case i.Settings.Launch.Transport == config.Stdio:

@@ -42,6 +42,8 @@ type Server struct {
 	Falls     int // failures ever, which tells a new one from the last
 	// LastError completes a sentence about the server. Any further lines quote its stderr.
 	LastError string
+	// LacksSecret says that LastError is about a secret that could not be fetched.
+	LacksSecret bool
 }
 
 // Cause returns the first line of LastError.
