@@ -49,7 +49,8 @@ func TestACommandThatHangsHoldsUpNoOtherServerAndEndsWithAStop(t *testing.T) {
 	r.settings["startupWait"] = "1ms"
 	vault := mcptest.NewServer(t, "vault", legacy)
 	program, args := vault.Command()
-	a := r.child("a", legacy, object{"env": object{"A": "${cmd:sleep 1000 | '" + program + "' " + strings.Join(args, " ") + "}"}})
+	reference := "${cmd:sleep 1000 | '" + program + "' " + strings.Join(args, " ") + "}"
+	a := r.child("a", legacy, object{"env": object{"A": reference}})
 	r.child("b", legacy)
 	c := r.connect(legacy)
 	hanging := vault.AwaitStart(1)

@@ -39,7 +39,8 @@ func newKeychain(t *testing.T) *keychain {
 	home := t.TempDir()
 	socket, conf := filepath.Join(home, "bus"), filepath.Join(home, "bus.conf")
 	k := &keychain{t: t, home: home, env: []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "XDG_RUNTIME_DIR=" + home, "DBUS_SESSION_BUS_ADDRESS=unix:path=" + socket,
+		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "XDG_RUNTIME_DIR=" + home,
+		"DBUS_SESSION_BUS_ADDRESS=unix:path=" + socket,
 	}}
 	require.NoError(t, os.WriteFile(conf, fmt.Appendf(nil, busConfig, socket), 0o600))
 	bus := k.command("dbus-daemon", "--config-file", conf, "--nofork", "--print-address=2")
@@ -48,7 +49,8 @@ func newKeychain(t *testing.T) *keychain {
 	k.daemon = k.command("gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets")
 	k.daemon.Stdin = strings.NewReader("the test's password")
 	start(t, k.daemon)
-	require.Eventually(t, func() bool { return k.command(patchbay, "secret", "list").Run() == nil }, patience, 10*time.Millisecond)
+	answers := func() bool { return k.command(patchbay, "secret", "list").Run() == nil }
+	require.Eventually(t, answers, patience, 10*time.Millisecond)
 	return k
 }
 
@@ -76,8 +78,9 @@ func (k *keychain) succeed(stdin string, args ...string) string {
 func (k *keychain) configure(settings mcptest.Object) *mcptest.Server {
 	a := mcptest.NewServer(k.t, "a", legacy)
 	program, args := a.Command()
+	env := mcptest.Object{"KEY": "${keyring:wiki}"}
 	text := mcptest.Encode(mcptest.Object{"mcpServers": mcptest.Object{
-		"a": settings.With(mcptest.Object{"command": program, "args": args, "env": mcptest.Object{"KEY": "${keyring:wiki}"}}),
+		"a": settings.With(mcptest.Object{"command": program, "args": args, "env": env}),
 		"b": mcptest.Object{"command": patchbay, "args": []string{"demo-server", "time"}},
 	}})
 	path := filepath.Join(k.home, "config.json")

@@ -57,7 +57,7 @@ func setSecret(cmd *cobra.Command, args []string) error {
 	if err := secrets.Store(cmd.Context(), name, value); err != nil {
 		return err
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "Stored. Write ${keyring:%s} in the config, and restart a server that uses it.\n", name)
+	fmt.Fprintf(cmd.OutOrStdout(), "Stored as ${keyring:%s}. A running server gets it at its next restart.\n", name)
 	return nil
 }
 

@@ -107,7 +107,7 @@ type Launch struct {
 	Args       []string
 	Dir        string
 	Env        map[string]string // envFile, overlaid with env
-	EnvFile    string            `json:",omitempty"` // only while its path holds a placeholder, and Env lacks its variables
+	EnvFile    string            `json:",omitempty"` // set only while its path holds a placeholder
 	InheritAll bool
 	Inherit    []string
 

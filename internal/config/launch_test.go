@@ -34,7 +34,8 @@ func TestFileReferences(t *testing.T) {
 		"${file:utf16}": "ok", "${file:lines}": " a\nb ", "${file:${file:pointer}}": "secret",
 		"${file:absent:-x}": "x", "${file:empty:-${NAME}}": "key", "${file:key:-${UNSET}}": "secret",
 		"${UNSET:-${file:${NAME}}}": "secret", "${NAME:-${file:absent}}": "key", "${file:-x}": "x",
-		"${file:tricky}": "~/${NAME}${file:key}", "${TRICKY} $${file:key} ${file:key}": "${file:key} ${file:key} secret",
+		"${file:tricky}":                     "~/${NAME}${file:key}",
+		"${TRICKY} $${file:key} ${file:key}": "${file:key} ${file:key} secret",
 	} {
 		s, _, err := launchIn(t, home, "command: x", "args: ['"+text+"']", "env: {A: '"+text+"'}")
 		require.NoError(t, err, text)
@@ -46,11 +47,13 @@ func TestFileReferences(t *testing.T) {
 func TestReferencesWorkInEveryKey(t *testing.T) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"word": "a-secret", "url": "wss://h/mcp", "port": "7777", "scopes": "a b", "where": "x.env", "x.env": "V=from-file",
+		"word": "a-secret", "url": "wss://h/mcp", "port": "7777", "scopes": "a b",
+		"where": "x.env", "x.env": "V=from-file",
 	} {
 		writeFile(t, filepath.Join(dir, name), text)
 	}
-	s, hidden, err := launchIn(t, dir, "command: ${file:word}", "cwd: ${file:word}", "envFile: ${file:where}", "args: ['${V}']")
+	s, hidden, err := launchIn(t, dir,
+		"command: ${file:word}", "cwd: ${file:word}", "envFile: ${file:where}", "args: ['${V}']")
 	require.NoError(t, err)
 	assert.Equal(t, Launch{
 		Transport: Stdio, Command: "a-secret", Args: []string{"from-file"}, Dir: filepath.Join(dir, "a-secret"),
@@ -62,27 +65,33 @@ func TestReferencesWorkInEveryKey(t *testing.T) {
 		"oauth: {clientId: i, clientSecret: '${file:word}', callbackPort: '${file:port}', scopes: '${file:scopes}'}")
 	require.NoError(t, err)
 	assert.Equal(t, Launch{
-		Transport: WebSocket, URL: "wss://h/mcp", Headers: map[string]string{"A": "x a-secret"}, Protocol: ProtocolAuto, Roots: true,
-		OAuth: OAuth{ClientID: "i", ClientSecret: "a-secret", RedirectURL: "http://localhost:7777/callback", Scopes: []string{"a", "b"}},
+		Transport: WebSocket, URL: "wss://h/mcp", Headers: map[string]string{"A": "x a-secret"},
+		Protocol: ProtocolAuto, Roots: true,
+		OAuth: OAuth{
+			ClientID: "i", ClientSecret: "a-secret",
+			RedirectURL: "http://localhost:7777/callback", Scopes: []string{"a", "b"},
+		},
 	}, s.Launch)
 }
 
 func TestAFailureNamesTheReferenceAndNoValue(t *testing.T) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"lines": "hush\nhush", "empty": " \r\n", "nul": "hush\x00", "latin": "hush\xe9", "large": strings.Repeat("hush", 20_000),
+		"lines": "hush\nhush", "empty": " \r\n", "nul": "hush\x00", "latin": "hush\xe9",
+		"large": strings.Repeat("hush", 20_000),
 	} {
 		writeFile(t, filepath.Join(dir, name), text)
 	}
 	for key, want := range map[string]string{
-		"url: ${file:absent}":                          "${file:absent}: " + filepath.Join(dir, "absent"),
-		"url: ${file:empty}":                           "${file:empty}: the value is empty",
-		"url: ${file:nul}":                             "${file:nul}: the value holds a NUL",
-		"url: ${file:latin}":                           "${file:latin}: the value is not UTF-8",
-		"url: ${file:large}":                           "${file:large}: the value is longer than 64 KiB",
-		"url: ${keyring:a b}":                          "${keyring:a b}: the name of a secret is",
-		"url: ${file:lines}":                           "url, with ${file:lines} filled in, must be a valid URL",
-		"url: http://h\nheaders: {A: '${file:lines}'}": "header A, with ${file:lines} filled in, must not hold a line break",
+		"url: ${file:absent}": "${file:absent}: " + filepath.Join(dir, "absent"),
+		"url: ${file:empty}":  "${file:empty}: the value is empty",
+		"url: ${file:nul}":    "${file:nul}: the value holds a NUL",
+		"url: ${file:latin}":  "${file:latin}: the value is not UTF-8",
+		"url: ${file:large}":  "${file:large}: the value is longer than 64 KiB",
+		"url: ${keyring:a b}": "${keyring:a b}: the name of a secret is",
+		"url: ${file:lines}":  "url, with ${file:lines} filled in, must be a valid URL",
+
+		"url: http://h\nheaders: {A: '${file:lines}'}": "header A, with ${file:lines} filled in, must not hold a line",
 	} {
 		_, _, err := launchIn(t, dir, strings.Split(key, "\n")...)
 		require.ErrorContains(t, err, want)
