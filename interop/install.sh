@@ -15,6 +15,7 @@ codex=0.177.3
 claude_code=2.1.358
 opencode=1.19.5
 pi=1.11.0
+registry=v1.8.1
 
 # The tests look for Node in the same order.
 PATH=$cache/node/bin:$PATH
@@ -70,3 +71,21 @@ if ! command -v gnome-keyring-daemon >/dev/null || ! command -v dbus-daemon >/de
 fi
 
 GOBIN=$cache/bin go install "github.com/modelcontextprotocol/go-sdk/conformance/everything-server@$go_sdk"
+
+# The tests look for PostgreSQL in the same places.
+if ! compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null &&
+  ! PATH=$cache/postgres/bin:$PATH command -v initdb >/dev/null; then
+  if ! command -v micromamba >/dev/null; then
+    echo "The interop tests need PostgreSQL. Install it, or micromamba, and run this again." >&2
+    exit 1
+  fi
+  micromamba create -y -q -p "$cache/postgres" -c conda-forge postgresql
+fi
+
+# The MCP registry's speed does not matter, so it is compiled with the least work. The standard library is left out of
+# that, since the tests have compiled it already.
+if [[ $(go version -m "$cache/bin/registry" 2>/dev/null) != *"/registry"$'\t'"$registry"$'\t'* ]]; then
+  GOBIN=$cache/bin GOGC=off GOMEMLIMIT=1GiB go install -ldflags=-s \
+    -gcflags={github.com,golang.org,google.golang.org,go.opentelemetry.io,gopkg.in}'/...=-N -l -dwarf=false' \
+    "github.com/modelcontextprotocol/registry/cmd/registry@$registry"
+fi
