@@ -38,7 +38,7 @@ func (x *expander) readEnvFile() map[string]string {
 		return f.variables
 	}
 	f.opened = true // first, since a variable in the path cannot come from the file
-	path, complete := x.expand(x.home(f.template))
+	path, complete := x.expand(x.homeInTemplate(f.template))
 	if !complete {
 		return nil
 	}

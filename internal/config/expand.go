@@ -155,8 +155,18 @@ func (x *expander) expandText(s string) string {
 
 // expandPath expands a leading ~ as well as references.
 func (x *expander) expandPath(s string) string {
-	expanded, _ := x.expand(x.home(s))
+	expanded, _ := x.expand(x.homeInTemplate(s))
 	return expanded
+}
+
+// homeInTemplate is home for text that is yet to be expanded, in which the home directory must stay text.
+func (x *expander) homeInTemplate(s string) string {
+	expanded := x.home(s)
+	if expanded == s {
+		return s
+	}
+	rest := s[len("~"):]
+	return Literal(strings.TrimSuffix(expanded, rest)) + rest
 }
 
 func (x *expander) home(s string) string {

@@ -99,6 +99,14 @@ func TestAFailureNamesTheReferenceAndNoValue(t *testing.T) {
 	}
 }
 
+func TestTheHomeDirectoryStaysText(t *testing.T) {
+	t.Setenv("HOME", "${cmd:x}")
+	t.Setenv("USERPROFILE", "${cmd:x}")
+	s := mustServer(t, "command: ~/${/}")
+	assert.False(t, s.HasReferences())
+	assert.Equal(t, "${cmd:x}/"+string(filepath.Separator), s.Launch.Command)
+}
+
 func TestAReferenceIsNotTakenForItsValue(t *testing.T) {
 	_, hidden, err := launchIn(t, t.TempDir(), "command: x", "env: {A_KEY: '${file:absent}', B_KEY: '${file:next}'}")
 	require.Error(t, err)
