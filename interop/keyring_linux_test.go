@@ -5,6 +5,7 @@ package interop
 import (
 	"bufio"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -122,21 +123,26 @@ func TestKeyringThatHangs(t *testing.T) {
 	assert.Contains(t, output, "${keyring:wiki}: the keychain may be waiting to be unlocked")
 }
 
-func TestKeyringValueIsTypedWithoutEcho(t *testing.T) {
-	k := newKeychain(t)
+// openTerminal returns the two ends of a pseudo-terminal, and a function that reports whether its echo is off.
+func openTerminal(t *testing.T) (screen, terminal *os.File, silent func() bool) {
 	screen, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
 	require.NoError(t, err)
-	defer screen.Close()
+	t.Cleanup(func() { screen.Close() })
 	require.NoError(t, unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
 	number, err := unix.IoctlGetUint32(int(screen.Fd()), unix.TIOCGPTN)
 	require.NoError(t, err)
-	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
+	terminal, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
 	require.NoError(t, err)
-	defer terminal.Close()
-	silent := func() bool {
+	t.Cleanup(func() { terminal.Close() })
+	return screen, terminal, func() bool {
 		modes, err := unix.IoctlGetTermios(int(terminal.Fd()), unix.TCGETS)
 		return err == nil && modes.Lflag&unix.ECHO == 0
 	}
+}
+
+func TestKeyringValueIsTypedWithoutEcho(t *testing.T) {
+	k := newKeychain(t)
+	screen, terminal, silent := openTerminal(t)
 	ask := func() *exec.Cmd {
 		cmd := k.command(patchbay, "secret", "set", "wiki")
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = terminal, terminal, terminal
@@ -159,4 +165,32 @@ func TestKeyringValueIsTypedWithoutEcho(t *testing.T) {
 	require.NoError(t, cmd.Process.Signal(os.Interrupt))
 	require.Error(t, cmd.Wait())
 	assert.False(t, silent(), "an interrupt gives the echo back")
+}
+
+func TestKeyringTakesTheSecretOfAnAddedEntry(t *testing.T) {
+	k := newKeychain(t)
+	received := make(chan string, 1)
+	site := mcptest.NewSite(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case received <- r.Header.Get("Authorization"):
+		default:
+		}
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	site.Start()
+	entry := filepath.Join(k.home, "server.json")
+	require.NoError(t, os.WriteFile(entry, fmt.Appendf(nil, `{"remotes": [{"type": "streamable-http", "url": %q,
+		"headers": [{"name": "Authorization", "value": "Bearer {key}", "isSecret": true}]}]}`, site.URL), 0o600))
+
+	screen, terminal, silent := openTerminal(t)
+	cmd := k.command(patchbay, "add", "wiki", "--from", entry, "--yes")
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = terminal, terminal, terminal
+	require.NoError(t, cmd.Start())
+	require.Eventually(t, silent, patience, time.Millisecond)
+	fmt.Fprintln(screen, "typed-value")
+	require.NoError(t, cmd.Wait())
+
+	assert.Equal(t, "Bearer typed-value", receive(t, received, "the check of the new server"))
+	assert.Equal(t, "wiki/WIKI_KEY\n", k.succeed("", "secret", "list"))
+	assert.NotContains(t, readFile(t, filepath.Join(k.home, ".config/patchbay/config.yaml")), "typed-value")
 }
