@@ -132,7 +132,7 @@ func New(c *Config, opts Options) *Proxy {
 	p.instances = instances.NewManager(life, instances.Options{
 		Supervisor: supervisor.Options{
 			Log: p.log, Redactor: p.redactor, Store: catalogs, Logs: p.serverLogs,
-			StateDir: opts.StateDir, MaxMessageSize: cfg.MaxMessageSize,
+			StateDir: opts.StateDir, ConfigPath: cfg.Path, MaxMessageSize: cfg.MaxMessageSize,
 			Pauses: new(supervisor.Pauses),
 		},
 		Directory: directory, Pins: p.pins, Events: p.events, OwnTools: builtin.Definitions,

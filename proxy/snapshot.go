@@ -63,7 +63,7 @@ func (c controls) describe(instances []status.Instance) page.Server {
 	for _, in := range instances {
 		shown := page.Instance{
 			State: in.State, PID: in.PID, Directory: in.Directory, Uptime: in.Uptime(), Restarts: in.Restarts,
-			LastError: in.LastError, Advice: in.Advice(),
+			LastError: in.LastError, Advice: in.Advice(), Confined: in.Confined(), SandboxNote: in.SandboxNote(),
 		}
 		if in.Journal != nil {
 			shown.Log = in.Journal.Lines()

@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,10 +11,8 @@ import (
 	"patchbay/internal/config"
 	"patchbay/internal/downstream"
 	"patchbay/internal/downstream/oauth"
-	"patchbay/internal/downstream/process"
 	"patchbay/internal/era"
 	"patchbay/internal/era/back"
-	"patchbay/internal/observe/logs"
 )
 
 // An attempt is one start of a server, running beside the loop so that a stop can interrupt it.
@@ -30,18 +27,6 @@ type attempt struct {
 	link    *link
 	catalog *catalog.Catalog
 	era     era.Era
-}
-
-// A child is a process as a link needs it. Tests put one in memory.
-type child interface {
-	downstream.Child
-	PID() int
-}
-
-type spawner func(context.Context, process.Spec) (child, error)
-
-func spawnProcess(ctx context.Context, spec process.Spec) (child, error) {
-	return process.Start(ctx, spec)
 }
 
 func (in *Instance) try(
@@ -153,34 +138,5 @@ func (l *link) dial(
 	case config.WebSocket:
 		return downstream.DialWebSocket(ctx, remote, opts)
 	}
-	l.stderr = logs.NewTail(in.opts.Redactor, in.journal.Add)
-	spec := process.Spec{
-		Command: launch.Command, Args: launch.Args, Dir: cmp.Or(launch.Dir, audience.Directory),
-		Environ: in.opts.Environ, Env: launch.Env, Inherit: launch.Inherit, InheritAll: launch.InheritAll,
-		Stderr: l.stderr, Unhurried: l.unhurried,
-	}
-	if owner := audience.Owner; owner != nil && owner.Session != nil { // it runs as its one client would have run it
-		spec.Dir = cmp.Or(spec.Dir, owner.Directory)
-	}
-	if spec.Environ != nil {
-		in.opts.Redactor.Add(config.SecretsIn(spec.Inherited())...)
-	}
-	child, err := in.opts.spawn(ctx, spec)
-	if err != nil {
-		return nil, fmt.Errorf("cannot start: %w", err)
-	}
-	l.pid = child.PID()
-	stopTimeout := func() time.Duration { return in.settings.Load().StopTimeout }
-	return downstream.Attach(flushing{child, l.stderr}, stopTimeout, opts), nil
-}
-
-// flushing ends a child's last line of stderr when the child ends.
-type flushing struct {
-	downstream.Child
-	stderr *logs.Tail
-}
-
-func (f flushing) Wait() error {
-	defer f.stderr.Flush()
-	return f.Child.Wait()
+	return l.dialProcess(ctx, launch, audience, opts)
 }

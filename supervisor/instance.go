@@ -8,6 +8,7 @@ package supervisor
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"patchbay/internal/catalog"
 	"patchbay/internal/config"
 	"patchbay/internal/downstream"
+	"patchbay/internal/downstream/sandbox/egress"
 	"patchbay/internal/observe/logs"
 	"patchbay/internal/observe/redact"
 	"patchbay/internal/observe/status"
@@ -30,6 +32,7 @@ type Options struct {
 	Store          catalog.Store
 	Logs           *logs.Store // without it the server's log ends with the instance
 	StateDir       string      // where logins are kept; without it there are none
+	ConfigPath     string      // which a confined server must not reach
 	MaxMessageSize int
 	Pauses         *Pauses // without it the instance keeps its server's pauses to itself
 	// Environ is the environment that the server's process inherits from. Without it, that is patchbay's own.
@@ -53,6 +56,9 @@ type Instance struct {
 	gate      gate
 	interests interests
 	journal   *logs.Tail
+
+	refusalsMu sync.Mutex
+	refusals   []egress.Refusal
 
 	orders      chan func(*loop)
 	demand      chan struct{} // a call wants the server started

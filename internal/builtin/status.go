@@ -39,6 +39,9 @@ func (t *Tools) reportStatus(_ context.Context, c *call.Call, _ wire.Value) call
 		if note := server.PinNote(); note != "" {
 			fmt.Fprintf(&report, "\n  For the user: it %s.", note)
 		}
+		if note := server.SandboxNote(); note != "" {
+			fmt.Fprintf(&report, "\n  For the user: it %s", note)
+		}
 		if advice := server.Advice(); advice != "" {
 			fmt.Fprintf(&report, "\n  For the user: %s", advice)
 		}

@@ -88,6 +88,9 @@ func (a *app) check(cmd *cobra.Command, names ...string) error {
 		} else {
 			cause, advice := indent("It "+s.LastError), indent("Next: "+s.Advice())
 			fmt.Fprintf(out, "\n%s failed.\n%s\n%s\n", oneLine(s.Name), cause, advice)
+			if note := s.SandboxNote(); note != "" {
+				fmt.Fprintln(out, indent("It "+note))
+			}
 			err = errReported
 		}
 	}
@@ -128,6 +131,9 @@ func reportRemarks(out io.Writer, s status.Instance) {
 	}
 	remarks = slices.Concat(remarks, doubtsAboutOverrides(s), objectionsTo(s))
 	if note := s.PinNote(); note != "" {
+		remarks = append(remarks, "it "+note)
+	}
+	if note := s.SandboxNote(); note != "" {
 		remarks = append(remarks, "it "+note)
 	}
 	if len(remarks) > 0 {

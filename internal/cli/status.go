@@ -143,6 +143,9 @@ func printStatus(out io.Writer, rows []control.Row) {
 		if row.PinNote != "" {
 			details = append(details, oneLine(row.Name+" "+row.PinNote+"."))
 		}
+		if row.SandboxNote != "" {
+			details = append(details, oneLine(row.Name+" "+row.SandboxNote))
+		}
 		for _, w := range row.Waiting {
 			details = append(details, describeWaiting(w))
 		}

@@ -110,6 +110,7 @@ type Launch struct {
 	EnvFile    string            `json:",omitempty"` // set only while its path holds a placeholder
 	InheritAll bool
 	Inherit    []string
+	Sandbox    *Sandbox `json:",omitempty"` // nil unless it is confined
 
 	URL     string
 	Headers map[string]string

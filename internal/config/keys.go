@@ -71,7 +71,8 @@ func (f *file) keys() section {
 		named("logFormat", scalar(&f.LogFormat, logFormats.parse)),
 		named("audit", text(&f.audit)),
 		named("history", oneText{scalar(&f.History, histories.parse)}).addedLater(),
-		named("$schema inputs globalShortcut preferences sandbox version description", ignored{}),
+		named("$schema inputs globalShortcut preferences version description", ignored{}),
+		named("sandbox", ignored{advice: "sandbox confines nothing here; put it under a server, or under defaults"}),
 	}
 }
 
@@ -90,6 +91,7 @@ func (d *draft) keys() section {
 		named("env environment", variables(&d.env)),
 		named("envFile", text(&d.envFile)),
 		named("inheritEnv env_vars", inheritance(&d.Launch)),
+		named("sandbox", &d.sandbox),
 		named("url serverUrl", text(&d.url)),
 		named("httpUrl", text(&d.httpURL)),
 		named("headers http_headers", headers(&d.headers)),

@@ -15,6 +15,11 @@ import (
 // maxFileSize bounds a config file and an envFile.
 const maxFileSize = 1 << 20
 
+const (
+	usualConfig   = "~/.config/patchbay/config.yaml"
+	usualStateDir = "~/.local/state/patchbay"
+)
+
 const howToStart = `create it with a first server, or name another file with --config:
 
   mcpServers:
@@ -25,14 +30,21 @@ const howToStart = `create it with a first server, or name another file with --c
 // Locate returns the absolute path of the config file: flag, else
 // PATCHBAY_CONFIG, else ~/.config/patchbay/config.yaml.
 func Locate(flag string) (string, error) {
-	return absolute(cmp.Or(flag, os.Getenv("PATCHBAY_CONFIG"), "~/.config/patchbay/config.yaml"))
+	return absolute(cmp.Or(flag, os.Getenv("PATCHBAY_CONFIG"), usualConfig))
 }
 
 // StateDir returns the absolute path of the state directory, which may not
 // exist yet: PATCHBAY_STATE_DIR, else ~/.local/state/patchbay. XDG variables
 // play no part, because some clients drop them and every instance must agree.
 func StateDir() (string, error) {
-	return absolute(cmp.Or(os.Getenv("PATCHBAY_STATE_DIR"), "~/.local/state/patchbay"))
+	return absolute(cmp.Or(os.Getenv("PATCHBAY_STATE_DIR"), usualStateDir))
+}
+
+// UsualPlaces returns where the config and the state are unless something says otherwise. Both are "" with no home.
+func UsualPlaces() (configPath, stateDir string) {
+	configPath, _ = absolute(usualConfig)
+	stateDir, _ = absolute(usualStateDir)
+	return configPath, stateDir
 }
 
 // absolute expands ~ as well, since no shell has seen a path that comes from a

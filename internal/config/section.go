@@ -101,6 +101,10 @@ func (s section) reportUnknown(p *parser, e entry) {
 	if strings.HasPrefix(e.name, "x-") {
 		return
 	}
+	if slices.Contains([]string{"sandboxed", "sandboxing"}, fold(e.name)) && s.nearest("sandbox") != "" {
+		p.failf(e.line, `unknown key %s; did you mean "sandbox"?`, quoteKey(e.name))
+		return
+	}
 	established := slices.DeleteFunc(slices.Clone(s), func(k key) bool { return k.lenient })
 	if meant := established.nearest(e.name); meant != "" {
 		p.failf(e.line, "unknown key %s; did you mean %q?", quoteKey(e.name), meant)

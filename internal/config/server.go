@@ -23,6 +23,7 @@ type draft struct {
 	args         []template
 	env, headers pairs
 	oauth        oauthDraft
+	sandbox      sandboxDraft
 	prefix       *string
 }
 
@@ -106,6 +107,9 @@ func (p *parser) servers(f *file) {
 			p.failf(e.line, "%s %v", label, err)
 			continue
 		}
+		if d.sandbox.on && d.command.text == "" && d.sandbox.node != f.defaults.sandbox.node {
+			p.warnf(d.sandbox.node.Line, "%s is not confined: it runs elsewhere, and sandbox applies only to a command", label)
+		}
 		d.Name, d.Prefix = e.name, *cmp.Or(d.prefix, &e.name)
 		d.ConfirmTimeout = cmp.Or(d.ConfirmTimeout, f.confirmTimeout)
 		f.Servers = append(f.Servers, d.resolve(p, &f.Config))
@@ -134,7 +138,7 @@ func (d *draft) resolve(p *parser, c *Config) *Server {
 
 func (d *draft) resolveLaunch(p *parser, x *expander) {
 	if d.command.text != "" {
-		d.resolveProcess(x)
+		d.resolveProcess(p, x)
 	} else {
 		d.resolveRemote(p, x)
 	}
@@ -143,7 +147,7 @@ func (d *draft) resolveLaunch(p *parser, x *expander) {
 	}
 }
 
-func (d *draft) resolveProcess(x *expander) {
+func (d *draft) resolveProcess(p *parser, x *expander) {
 	l := &d.Launch
 	l.Transport = Stdio
 	l.Command = x.expandPath(d.command.text)
@@ -160,6 +164,7 @@ func (d *draft) resolveProcess(x *expander) {
 	if len(env) > 0 {
 		l.Env = env
 	}
+	l.Sandbox = d.sandbox.resolve(p, x)
 }
 
 func (d *draft) resolveRemote(p *parser, x *expander) {

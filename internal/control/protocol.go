@@ -98,6 +98,9 @@ type Row struct {
 	Directory      string           `json:"directory,omitempty"`
 	Advice         string           `json:"advice,omitempty"`
 	PinNote        string           `json:"pinNote,omitempty"`
+	Confined       bool             `json:"confined,omitempty"`
+	RefusedHosts   []string         `json:"refusedHosts,omitempty"`
+	SandboxNote    string           `json:"sandboxNote,omitempty"`
 	Waiting        []status.Waiting `json:"waiting,omitempty"`
 	ScopeReason    string           `json:"scopeReason,omitempty"`
 	ConfigError    string           `json:"configError,omitempty"`
@@ -136,6 +139,9 @@ func Rows(target Target) []Row {
 			Directory:      s.Directory,
 			Advice:         s.Advice(),
 			PinNote:        s.PinNote(),
+			Confined:       s.Confined(),
+			RefusedHosts:   s.RefusedHosts(),
+			SandboxNote:    s.SandboxNote(),
 			Waiting:        waiting[s.Name],
 			ScopeReason:    s.Settings.ScopeReason,
 			ConfigError:    target.ConfigError(),

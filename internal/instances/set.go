@@ -71,7 +71,11 @@ type Member struct {
 
 // Report returns the member as status and the catalog transform see it.
 func (m *Member) Report() status.Instance {
-	return status.Instance{Server: m.Status, Settings: m.Settings, Pins: m.Pins}
+	report := status.Instance{Server: m.Status, Settings: m.Settings, Pins: m.Pins}
+	if report.Confined() && m.Instance != nil {
+		report.Refusals = m.Instance.Refusals()
+	}
+	return report
 }
 
 // fits reports whether a member still belongs under its key when its server has new settings.

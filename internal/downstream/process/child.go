@@ -84,17 +84,14 @@ func newLatch() latch {
 
 // Start runs spec. ctx bounds only the start, never the child's life.
 func Start(ctx context.Context, spec Spec) (*Child, error) {
-	cmd, err := prepare(ctx, spec)
+	cmd, err := Prepare(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
 	if spec.Verbatim {
 		passVerbatim(cmd)
 	}
-	if spec.Stderr == nil {
-		spec.Stderr = io.Discard
-	}
-	child, err := spawn(cmd, spec.Stderr)
+	child, err := Spawn(cmd, spec.Stderr)
 	if errors.Is(err, fs.ErrNotExist) { // the program itself was there a moment ago
 		return nil, fmt.Errorf("cannot run %q: its interpreter is missing; see the first line of %s",
 			spec.Command, cmd.Path)
@@ -105,7 +102,11 @@ func Start(ctx context.Context, spec Spec) (*Child, error) {
 	return child, nil
 }
 
-func spawn(cmd *exec.Cmd, stderr io.Writer) (*Child, error) {
+// Spawn runs a command that is ready, such as one from Prepare. Stderr is as in a Spec.
+func Spawn(cmd *exec.Cmd, stderr io.Writer) (*Child, error) {
+	if stderr == nil {
+		stderr = io.Discard
+	}
 	inR, inW, inErr := os.Pipe()
 	outR, outW, outErr := os.Pipe()
 	errR, errW, errErr := os.Pipe()

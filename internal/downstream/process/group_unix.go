@@ -3,6 +3,7 @@
 package process
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"sync"
@@ -28,7 +29,8 @@ func passVerbatim(*exec.Cmd) {}
 func startGroup(cmd *exec.Cmd) (*group, error) {
 	// A session is a group that its leader cannot leave, and it has no terminal:
 	// a password prompt fails, where in a background group it would hang.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, new(syscall.SysProcAttr))
+	cmd.SysProcAttr.Setsid = true
 	err := groupWatchdog.watch(func() (int, error) {
 		if err := cmd.Start(); err != nil {
 			return 0, err

@@ -72,7 +72,7 @@ func (s *loginShell) ask(environ []string) (string, error) {
 	shell := cmp.Or(Getenv(environ, "SHELL"), "/bin/sh")
 	cmd := exec.Command(shell, "-l", "-c", askForPath)
 	cmd.Env = append(slices.Clip(environ), "SHELL="+shell)
-	child, err := spawn(cmd, io.Discard)
+	child, err := Spawn(cmd, io.Discard)
 	if err != nil {
 		return "", fmt.Errorf("cannot run the login shell %s: %w", shell, cause(err))
 	}

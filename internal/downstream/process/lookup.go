@@ -12,8 +12,8 @@ import (
 	"strings"
 )
 
-// prepare works out the program, directory and environment of spec.
-func prepare(ctx context.Context, spec Spec) (*exec.Cmd, error) {
+// Prepare works out the program, directory and environment of spec.
+func Prepare(ctx context.Context, spec Spec) (*exec.Cmd, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

@@ -46,6 +46,8 @@ type Instance struct {
 	Uptime            time.Duration
 	Restarts          int
 	LastError, Advice string
+	Confined          bool
+	SandboxNote       string
 	Log               []string
 }
 

@@ -8,6 +8,7 @@ import (
 	"patchbay/internal/catalog"
 	"patchbay/internal/catalog/pin"
 	"patchbay/internal/config"
+	"patchbay/internal/downstream/sandbox/egress"
 	"patchbay/internal/observe/logs"
 	"patchbay/registry"
 )
@@ -18,6 +19,8 @@ type Instance struct {
 	Settings  *config.Server
 	Pins      *pin.Set
 	Directory string // of its project or its client
+
+	Refusals []egress.Refusal // by its sandbox
 
 	Running, Queued int        // calls
 	Journal         *logs.Tail // nil for a server that no client has needed yet
@@ -88,6 +91,9 @@ func (i Instance) Advice() string {
 		return "Make that secret available, and then run 'patchbay restart " + i.Name + "' if patchbay is running."
 	case i.Settings.Problem != nil:
 		return "Supply what is missing, in the config or in the environment that patchbay runs in."
+	case i.Confined():
+		return "It is confined, with sandbox: " + i.Settings.Launch.Sandbox.String() + ". Beyond that it has only the " +
+			"system's folders, its runtime and a private home. Grant what it lacks, such as the folder of its code."
 	case i.Settings.Launch.Transport == config.Stdio:
 		return "Check its command, args and cwd by running them in a terminal. " +
 			"If that works, give it the variables that it needs with env or inheritEnv."

@@ -1,0 +1,82 @@
+package egress
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"time"
+
+	"patchbay/internal/config"
+)
+
+const dialTimeout = 30 * time.Second
+
+// Refusal is a connection that the sandbox's list does not allow.
+type Refusal struct {
+	To config.Host
+	// Private says that only a wildcard fits it, and that its address is not a public one.
+	Private bool
+}
+
+func (r Refusal) Error() string {
+	if r.Private {
+		return fmt.Sprintf("%s is at a private address, which a wildcard does not allow", r.To)
+	}
+	return fmt.Sprintf("%s is not among the hosts that this server may reach", r.To)
+}
+
+// connect is the one place that decides whether a connection is made.
+func (g *Gateway) connect(ctx context.Context, to config.Host) (net.Conn, error) {
+	fitting := slices.DeleteFunc(slices.Clone(g.hosts), func(pattern config.Host) bool { return !pattern.Matches(to) })
+	if len(fitting) == 0 {
+		return nil, g.refuse(Refusal{To: to}) // before any lookup, since a name can carry data out
+	}
+	if slices.ContainsFunc(fitting, func(pattern config.Host) bool { return !pattern.IsWildcard() }) {
+		return g.reach(ctx, to, to.String())
+	}
+
+	// Whoever owns a name chooses its addresses, so the ones that were checked are the ones that are dialled.
+	addresses, err := g.lookUp(ctx, "ip", to.Name)
+	if err != nil {
+		return nil, err
+	}
+	addresses = slices.DeleteFunc(addresses, func(address netip.Addr) bool { return !isPublic(address) })
+	if len(addresses) == 0 {
+		return nil, g.refuse(Refusal{To: to, Private: true})
+	}
+	var failures []error
+	for _, address := range addresses {
+		attempt, cancel := context.WithTimeout(ctx, dialTimeout/time.Duration(min(len(addresses), 6)))
+		conn, err := g.reach(attempt, to, netip.AddrPortFrom(address.Unmap(), to.Port).String())
+		if cancel(); err == nil {
+			return conn, nil
+		}
+		failures = append(failures, err)
+	}
+	return nil, errors.Join(failures...)
+}
+
+func (g *Gateway) refuse(refusal Refusal) error {
+	if g.onRefusal != nil {
+		g.onRefusal(refusal)
+	}
+	return refusal
+}
+
+// reservedRanges are not public, and net/netip has no name for them.
+var reservedRanges = []string{
+	"0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "240.0.0.0/4", "::/96", "fec0::/10", "64:ff9b:1::/48",
+	"2002::/16", "2001::/32", // tunnels to an IPv4 address of the sender's choice
+}
+
+func isPublic(address netip.Addr) bool {
+	address = address.Unmap().WithZone("")
+	if netip.MustParsePrefix("64:ff9b::/96").Contains(address) { // NAT64 leads to the IPv4 address at its end
+		address = netip.AddrFrom4([4]byte(address.AsSlice()[12:]))
+	}
+	reserved := func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(address) }
+	return address.IsGlobalUnicast() && !address.IsPrivate() && !slices.ContainsFunc(reservedRanges, reserved)
+}

@@ -1,0 +1,165 @@
+package sandbox
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+const sharedMemory = "/dev/shm"
+
+// A mount is something to put at a path, in the server's own view of the file system.
+type mount struct {
+	path  string
+	place func() error
+}
+
+// arrangeMounts closes what Landlock leaves open. It makes everything read-only but the writable grants, so that
+// no mode or time can be changed outside them, and it covers the holes.
+func arrangeMounts(p *plan) error {
+	var mounts []mount
+	for _, hole := range slices.Concat(p.Holes, rootsSecrets(p)) {
+		mounts = append(mounts, mount{hole, func() error { return cover(hole) }})
+	}
+	if isFolder(sharedMemory) && !slices.ContainsFunc(slices.Concat(p.Read, p.Write), overlapsSharedMemory) {
+		p.Write = append(p.Write, sharedMemory)
+		mounts = append(mounts, mount{sharedMemory, func() error { return mountEmpty(sharedMemory, "mode=1777") }})
+	}
+	// The copies are taken first, while the originals are still writable and in view.
+	for _, path := range p.toMountAgain() {
+		m, err := copyOf(path, p.canReplace(path) || path == p.Private)
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		mounts = append(mounts, m)
+	}
+	if !slices.Contains(p.Write, "/") {
+		if err := setAttribute(unix.AT_FDCWD, "/", unix.AT_RECURSIVE, unix.MOUNT_ATTR_RDONLY); err != nil {
+			return fmt.Errorf("making the rest read-only: %w", err)
+		}
+	}
+	slices.SortFunc(mounts, func(a, b mount) int { return cmp.Compare(len(a.path), len(b.path)) })
+	for _, m := range mounts {
+		if err := m.place(); err != nil {
+			return fmt.Errorf("%s: %w", m.path, err)
+		}
+	}
+	for _, hole := range p.Holes {
+		if err := setAttribute(unix.AT_FDCWD, hole, 0, unix.MOUNT_ATTR_RDONLY); err != nil {
+			return fmt.Errorf("%s: %w", hole, err)
+		}
+	}
+	return nil
+}
+
+func overlapsSharedMemory(path string) bool {
+	return isWithin(path, sharedMemory) || isWithin(sharedMemory, path)
+}
+
+// toMountAgain returns what must be writable, what must show through a cover, and what must not be renamed.
+// It returns as few as it can, since a file cannot be renamed from one mount to another.
+func (p *plan) toMountAgain() []string {
+	paths := append(p.aboveHoles(), p.Private) // a mount point cannot be renamed
+	for _, path := range p.Write {
+		if !p.canReplace(filepath.Dir(path)) && !isWithin(path, p.Private) && path != sharedMemory {
+			paths = append(paths, path)
+		}
+	}
+	for _, path := range p.Read {
+		if above := filepath.Dir(path); len(enclosing(above, p.Holes)) > len(p.grantAround(above)) {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// rootsSecrets returns what the system's folders hold for root alone, such as /etc/shadow, if this is root.
+func rootsSecrets(p *plan) (secrets []string) {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	_ = filepath.WalkDir("/etc", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type()&fs.ModeSymlink != 0 {
+			return nil
+		}
+		isHole := slices.Contains(p.Holes, path)
+		info, err := entry.Info()
+		isSecret := err == nil && info.Mode()&0o004 == 0 && !isHole && p.grantAround(path) == "/etc" &&
+			!slices.ContainsFunc(slices.Concat(p.Read, p.Write), func(grant string) bool { return isWithin(grant, path) })
+		if isSecret {
+			secrets = append(secrets, path)
+		}
+		if isDeep := path != "/etc" && filepath.Dir(path) != "/etc"; entry.IsDir() && (isSecret || isHole || isDeep) {
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return secrets
+}
+
+// cover hides a folder under an empty one that cannot be listed, or a file under a device that cannot be opened.
+func cover(path string) error {
+	if err := makeMountPoint(path, true); err != nil { // it may lie in another hole
+		return err
+	}
+	if isFolder(path) {
+		return mountEmpty(path, "mode=0111")
+	}
+	if err := unix.Mount("/dev/null", path, "", unix.MS_BIND, ""); err != nil {
+		return err
+	}
+	return setAttribute(unix.AT_FDCWD, path, 0, unix.MOUNT_ATTR_NODEV)
+}
+
+func mountEmpty(path, options string) error {
+	return unix.Mount("tmpfs", path, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, options)
+}
+
+func copyOf(path string, writable bool) (mount, error) {
+	// A running copy of the server may have put a link there since the path was checked.
+	original, err := openWithoutLinks(path)
+	if err != nil {
+		return mount{}, err
+	}
+	defer unix.Close(original)
+	tree, err := unix.OpenTree(original, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_EMPTY_PATH)
+	if err == nil && !writable {
+		err = setAttribute(tree, "", unix.AT_RECURSIVE|unix.AT_EMPTY_PATH, unix.MOUNT_ATTR_RDONLY)
+	}
+	folder := isFolder(path)
+	return mount{path, func() error {
+		if err := makeMountPoint(path, folder); err != nil {
+			return err
+		}
+		return unix.MoveMount(tree, "", unix.AT_FDCWD, path, unix.MOVE_MOUNT_F_EMPTY_PATH)
+	}}, err
+}
+
+func openWithoutLinks(path string) (fd int, err error) {
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	return unix.Openat2(unix.AT_FDCWD, path, &how)
+}
+
+// makeMountPoint has something to do only inside a cover.
+func makeMountPoint(path string, folder bool) error {
+	if _, err := os.Lstat(path); err == nil {
+		return nil
+	}
+	if folder {
+		return os.MkdirAll(path, 0o111)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o111); err != nil {
+		return err
+	}
+	return os.WriteFile(path, nil, 0)
+}
+
+func setAttribute(dirFD int, path string, flags uint, attribute uint64) error {
+	return unix.MountSetattr(dirFD, path, flags, &unix.MountAttr{Attr_set: attribute})
+}

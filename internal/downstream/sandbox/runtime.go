@@ -1,0 +1,88 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"patchbay/internal/downstream/process"
+)
+
+// interpreterName matches the programs that need the installation around them.
+var interpreterName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(node|nodejs|bun|deno|python|pypy|ruby|perl|php|java|bash)[\d.]*t?$`)
+})
+
+// installationParts are the folders of a prefix that hold code. The others, such as etc and share, may hold
+// the user's settings and data, as they do in ~/.local.
+var installationParts = []string{"bin", "lib", "lib64", "libexec", "include", "conf", "ssl/cacert.pem", "share/zoneinfo"}
+
+// A runtimeSearch gathers what a program needs to read in order to run.
+type runtimeSearch struct {
+	path       string // the server's PATH
+	canReplace func(path string) bool
+	seen       []string
+	found      []string
+}
+
+// runtimeOf returns a program with its package, its interpreter and the installation of that.
+//
+// A server may be able to change its own program, and so what is found here at its next start.
+// Only things that are recognisably code are taken on the word of such a file.
+func runtimeOf(program, path string, canReplace func(string) bool) []string {
+	s := runtimeSearch{path: path, canReplace: canReplace}
+	s.add(program, true)
+	return s.found
+}
+
+func (s *runtimeSearch) add(program string, trusted bool) {
+	t, err := follow(program)
+	if err != nil || !isFile(t.real) || slices.Contains(s.seen, program) {
+		return
+	}
+	s.seen = append(s.seen, program)
+	trusted = trusted && !slices.ContainsFunc(t.links, s.canReplace)
+	isInterpreter := interpreterName().MatchString(filepath.Base(t.real))
+	if !trusted && !isInterpreter {
+		return
+	}
+	s.found = append(s.found, t.real)
+
+	dir := filepath.Dir(t.real)
+	if before, _, ok := strings.Cut(t.real, "/node_modules/"); ok {
+		s.found = append(s.found, before+"/node_modules")
+	}
+	switch {
+	case filepath.Base(dir) == "shims": // of pyenv, asdf or mise, whose versions lie beside it
+		s.addParts(filepath.Dir(dir), "shims", "bin", "libexec", "versions", "version", "installs", "plugins", "pyenv.d")
+	case isInterpreter && filepath.Base(dir) == "bin":
+		s.addParts(filepath.Dir(dir), installationParts...)
+	case filepath.Base(t.real) == "uvx":
+		s.addParts(dir, "uv")
+	}
+	// The interpreter of a virtual environment is a link out of it.
+	for _, place := range append(t.links, t.real) {
+		if prefix := filepath.Dir(filepath.Dir(place)); isFile(filepath.Join(prefix, "pyvenv.cfg")) {
+			s.addParts(prefix, "pyvenv.cfg", "bin", "lib", "lib64", "share")
+		}
+	}
+	if interpreter := process.Interpreter(t.real, s.path); interpreter != "" {
+		s.add(interpreter, trusted && !s.canReplace(t.real))
+	}
+}
+
+func (s *runtimeSearch) addParts(prefix string, parts ...string) {
+	home, _ := os.UserHomeDir()
+	if slices.Contains(existing(home), prefix) { // ~/bin and ~/lib are the user's own
+		return
+	}
+	for _, part := range parts {
+		t, err := follow(filepath.Join(prefix, part))
+		if err == nil && !slices.ContainsFunc(t.links, s.canReplace) {
+			s.found = append(s.found, t.real)
+		}
+	}
+}
