@@ -38,7 +38,11 @@ nfpms:
     license: MIT
     section: utils
     recommends: [ca-certificates]
+    scripts:
+      postinstall: deploy/apparmor/postinstall.sh
+      postremove: deploy/apparmor/postremove.sh
     contents:
+      - {src: deploy/apparmor/patchbay, dst: /usr/share/patchbay/apparmor-profile}
       - {src: deploy/patchbay@.service, dst: /usr/lib/systemd/system/patchbay@.service}
       - {src: .cache/completions/patchbay.bash, dst: /usr/share/bash-completion/completions/patchbay}
       - {src: .cache/completions/patchbay.zsh, dst: /usr/share/zsh/vendor-completions/_patchbay}

@@ -136,3 +136,12 @@ func TestWindowsExplorerCanStartACommand(t *testing.T) {
 	output, err := parent.CombinedOutput()
 	assert.NoError(t, err, string(output))
 }
+
+func TestWindowsDoesNotStartAConfinedServer(t *testing.T) {
+	r := newRig(t)
+	s := r.child("a", legacy, object{"sandbox": true})
+	output, status := r.run("check")
+	assert.Equal(t, 1, status)
+	assert.Contains(t, output, "cannot confine a server on Windows")
+	assert.Empty(t, s.Processes.All())
+}
