@@ -3,9 +3,7 @@
 package bench
 
 import (
-	"slices"
 	"testing"
-	"time"
 
 	"patchbay/internal/mcptest"
 )
@@ -17,36 +15,14 @@ func serveWithHistory(b *testing.B, binary, setting string) (*program, *client) 
 	return h.serveStdio(mcptest.Legacy)
 }
 
-// BenchmarkHistoryTime gives what each setting adds to a small call on stdio, beside history: off. The target for
-// memory is 5%. Two patchbays that are alike can differ by more than that, so each round starts new ones.
+// BenchmarkHistoryTime gives what each setting adds to a small call on stdio. The target for memory is 5%.
 //
-//	go test ./bench -run '^$' -bench HistoryTime -benchtime 60x
+//	go test ./bench -run '^$' -bench HistoryTime -benchtime 40x
 func BenchmarkHistoryTime(b *testing.B) {
 	binary, settings := build(b), []string{"off", "memory", "disk"}
-	warmUp, small := load{callers: 1, calls: 1200, size: 100}, load{callers: 1, calls: 200, size: 100}
-	times := map[string][]time.Duration{}
-	for round := 0; b.Loop(); round++ {
-		var programs []*program
-		var contenders []contender
-		for turn := range settings {
-			setting := settings[(round+turn)%len(settings)]
-			p, c := serveWithHistory(b, binary, setting)
-			warmUp.run(b, toolOf("a", 0), c) // which fills the history
-			programs, contenders = append(programs, p), append(contenders, contender{setting, toolOf("a", 0), c})
-		}
-		for _, c := range slices.Repeat(contenders, 10) {
-			times[c.name] = append(times[c.name], small.run(b, c.tool, c.client))
-		}
-		for _, p := range programs {
-			p.stop()
-		}
-	}
-	off := medianMillis(times["off"])
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(off*1000, "off-µs")
-	for _, setting := range settings[1:] {
-		b.ReportMetric(100*(medianMillis(times[setting])/off-1), setting+"-%added")
-	}
+	compareSmallCalls(b, settings, func(variant int) (*program, *client) {
+		return serveWithHistory(b, binary, settings[variant])
+	})
 }
 
 // BenchmarkHistoryMemory gives what the history in memory adds to the peak under each kind of traffic.
