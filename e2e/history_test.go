@@ -221,3 +221,12 @@ func TestAFollowerSeesEachCallOnceAlsoOfLaterInstances(t *testing.T) {
 		}
 	})
 }
+
+func TestTheHistoryHasACallToAServerThatNeverStarted(t *testing.T) {
+	r := newRig(t)
+	r.add("a", object{"command": "no-such-program"})
+	r.connect(legacy).Call("a__echo", nil)
+	output, _ := r.run("history", "a", "--json")
+	assert.Equal(t, "not_delivered", raw(output).Get("outcome").Text())
+	assert.Contains(t, raw(output).Get("cause").Text(), "no-such-program")
+}

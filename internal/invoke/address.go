@@ -76,8 +76,13 @@ func (a *nameAddress) missing(v *instances.View) (call.Reply, Target) {
 		in := v.Instances[source]
 		in.Wake()
 		now := in.Status()
-		text += strings.TrimSuffix(fmt.Sprintf("; server %q is %s: %s", now.Name, now.State, now.LastError), ": ")
-	} else if nearest := v.Nearest(a.kind, a.name); len(nearest) > 0 {
+		why := strings.TrimSuffix(fmt.Sprintf("%q is %s: %s", now.Name, now.State, now.LastError), ": ")
+		reply := call.Failf(mcp.INVALID_PARAMS, "%s; server %s", text, why)
+		reply.Outcome = call.NotDelivered
+		reply.Cause, _, _ = strings.Cut("Server "+why, "\n") // the rest is its stderr
+		return reply, Target{Settings: v.Sources[source].Settings}
+	}
+	if nearest := v.Nearest(a.kind, a.name); len(nearest) > 0 {
 		text += "; the nearest are " + strings.Join(nearest, ", ")
 	}
 	reply := call.Failf(mcp.INVALID_PARAMS, "%s", text)
