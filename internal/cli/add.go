@@ -16,9 +16,9 @@ import (
 )
 
 type addFlags struct {
-	env, headers []string
-	noCheck      bool
-	from         fromFlags
+	env, headers     []string
+	noCheck, sandbox bool
+	from             fromFlags
 }
 
 func (a *app) addCommand() *cobra.Command {
@@ -44,6 +44,7 @@ will run, and writes nothing until you agree.`,
 	}
 	flags.from.register(cmd)
 	cmd.Flags().BoolVar(&flags.noCheck, "no-check", false, "do not start the server to check it")
+	cmd.Flags().BoolVar(&flags.sandbox, "sandbox", false, "confine the command, so that it cannot reach your files")
 	cmd.Flags().StringArrayVarP(&flags.env, "env", "e", nil,
 		"set a variable for the command, as `NAME=value`; may be repeated")
 	cmd.Flags().StringArrayVarP(&flags.headers, "header", "H", nil,
@@ -64,12 +65,30 @@ func (a *app) add(cmd *cobra.Command, args []string, flags *addFlags) (err error
 	if err != nil || flags.from.dryRun {
 		return err
 	}
+	if flags.sandbox {
+		if err := checkConfinable(server); err != nil {
+			return err
+		}
+		server = server.With("sandbox", edit.Bare("true"))
+	}
 	add := func(cfg *clients.Config) error { return cfg.Add(args[0], server) }
 	if err := a.editConfig(cmd, "Added %s to %s.", args[0], add); err != nil {
 		return err
 	}
 	if !flags.noCheck && isTerminal(cmd.OutOrStdout()) {
 		a.checkAdded(cmd, args[0])
+	}
+	return nil
+}
+
+// checkConfinable says why --sandbox would not confine a server, if it would not.
+func checkConfinable(server *edit.Node) error {
+	command := server.Get("command")
+	if command == nil {
+		return usagef("--sandbox confines a command, and this server runs elsewhere")
+	}
+	if program := filepath.Base(command.Text); program == "docker" || program == "podman" {
+		return usagef("--sandbox would cut %s off from its engine, which runs the server outside any sandbox", program)
 	}
 	return nil
 }

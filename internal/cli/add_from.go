@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -82,7 +83,17 @@ func (a *app) publishedServer(cmd *cobra.Command, args []string, flags *addFlags
 	if err := tryAdd(*cfg, request.Name, plan.Server()); err != nil {
 		return nil, fmt.Errorf("the entry does not make a valid server: %w", err)
 	}
+	unconfinable := checkConfinable(plan.Server())
+	if flags.sandbox && unconfinable != nil {
+		return nil, unconfinable
+	}
 	printPlan(out, plan, cfg)
+	switch {
+	case flags.sandbox:
+		fmt.Fprintln(out, "\nIt will be confined, with sandbox: true.")
+	case unconfinable == nil && cfg.Root.Get("defaults", "sandbox") == nil && runtime.GOOS != "windows":
+		fmt.Fprintln(out, "\nIt will run as you, with all your files. --sandbox would confine it.")
+	}
 	warnOfPlan(cmd, plan)
 
 	switch {
@@ -182,7 +193,7 @@ func printPlan(w io.Writer, plan *published.Plan, cfg *clients.Config) {
 
 // launchDefaults returns the keys under defaults that hand the new server more than the plan shows.
 func launchDefaults(cfg *clients.Config, plan *published.Plan) (present []string) {
-	keys := []string{"env", "envFile", "inheritEnv", "cwd"}
+	keys := []string{"env", "envFile", "inheritEnv", "cwd", "sandbox"}
 	if plan.Command() == "" {
 		keys = []string{"headers", "oauth"}
 	}
