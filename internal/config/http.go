@@ -18,6 +18,7 @@ type Endpoint struct {
 	KeyFile        string
 	PublicURL      *url.URL
 	DrainTimeout   time.Duration
+	Rates
 
 	// Guarded is set when clients must authenticate, even if no credential is left that could.
 	Guarded bool
@@ -55,6 +56,7 @@ type httpDraft struct {
 
 type tokenDraft struct {
 	name, token, profile template
+	rate                 Rate
 	line                 int
 }
 
@@ -62,6 +64,7 @@ type oidcDraft struct {
 	issuer, audience, claim template
 	scopes                  []template
 	profiles                []pair
+	rate                    Rate
 	line                    int
 }
 
@@ -85,6 +88,7 @@ func (d *tokenDraft) keys() section {
 	return section{
 		named("name", text(&d.name)),
 		named("token", text(&d.token)),
+		named("rateLimit", scalar(&d.rate, parseRate)),
 		named("profile", restriction(&d.profile)),
 	}
 }
@@ -94,6 +98,7 @@ func (d *oidcDraft) keys() section {
 		named("issuer", text(&d.issuer)),
 		named("audience", text(&d.audience)),
 		named("scopes", texts(&d.scopes)),
+		named("rateLimit", scalar(&d.rate, parseRate)),
 		named("profileClaim claim", restriction(&d.claim)),
 		named("profiles", valueFunc(d.readProfiles)),
 	}

@@ -44,6 +44,7 @@ func (p *parser) http(f *file) {
 	if d.oidc.line > 0 {
 		h.OIDC = r.oidc(&d.oidc, h.PublicURL)
 	}
+	h.Rates = r.rates(d)
 	h.Problem = r.problem()
 	if h.Problem != nil {
 		p.warnf(d.line, "http cannot be served: %v", h.Problem)

@@ -25,16 +25,17 @@ type Invoker struct {
 	results   *spill.Store
 	events    *observe.Stream
 
-	links     *links
-	tasks     *tasks
-	suspended *suspended
+	links      *links
+	tasks      *tasks
+	suspended  *suspended
+	allowances *allowances
 }
 
 // New returns an Invoker.
 func New(m *instances.Manager, approvals *policy.Approvals, results *spill.Store, events *observe.Stream) *Invoker {
 	return &Invoker{
 		instances: m, approvals: approvals, results: results, events: events,
-		links: newLinks(), tasks: newTasks(), suspended: newSuspended(),
+		links: newLinks(), tasks: newTasks(), suspended: newSuspended(), allowances: newAllowances(),
 	}
 }
 
@@ -62,6 +63,7 @@ type invocation struct {
 // memory is what has happened to a call so far. It lasts through reroutes and rounds.
 type memory struct {
 	delivery supervisor.Delivery // whether it has been charged to a rate, and whether it has been sent
+	charged  *allowance          // the caller's rate limit, once that has counted the call
 	approved *Target             // what a person has agreed to call
 	asker    *Target             // the server that has asked a question, and alone may get the answer
 	trail    history.Trail
@@ -110,6 +112,7 @@ func (inv *invocation) observedRound(ctx context.Context, c *call.Call, stop *re
 func (inv *invocation) deliver(ctx context.Context, c *call.Call) call.Reply {
 	delivery := &inv.delivery
 	defer delivery.End()
+	defer inv.refundIfUnsent()
 	for {
 		outgoing, stop := inv.prepare(ctx, c)
 		if stop != nil {
@@ -128,7 +131,7 @@ func (inv *invocation) deliver(ctx context.Context, c *call.Call) call.Reply {
 	}
 }
 
-// prepare returns the call as its server is to get it, once it has a route and has passed the stages.
+// prepare returns the call as its server is to get it, once it has a route, has passed the stages and is charged.
 func (inv *invocation) prepare(ctx context.Context, c *call.Call) (*call.Call, *refusal) {
 	if !inv.routeHolds(c.Caller) {
 		if stop := inv.resolve(ctx, c); stop != nil {
@@ -144,7 +147,7 @@ func (inv *invocation) prepare(ctx context.Context, c *call.Call) (*call.Call, *
 			return nil, stop
 		}
 	}
-	return outgoing, nil
+	return outgoing, inv.charge(outgoing)
 }
 
 // destination returns the server that the call was meant for and its name there, as far as they are known.
