@@ -10,11 +10,12 @@ import (
 
 	"patchbay/internal/call"
 	"patchbay/internal/config"
+	"patchbay/internal/identity"
 	"patchbay/internal/wire"
 )
 
 func from(client string) func(*call.Call) {
-	return func(c *call.Call) { c.Caller.Identity = client }
+	return func(c *call.Call) { c.Caller.Identity.Name = client }
 }
 
 // order returns the calls as they reached the server, each by its place among those sent.
@@ -107,7 +108,8 @@ func TestTheQueueIsBounded(t *testing.T) {
 			params := wire.Object{wire.Field("arguments", make(wire.Value, test.size))}
 			fill := func(client int) (queued int) {
 				for ; ; queued++ {
-					if _, _, err := g.join(&call.Call{Params: params, Caller: &call.Caller{Identity: strconv.Itoa(client)}}); err != nil {
+					caller := &call.Caller{Identity: identity.Identity{Name: strconv.Itoa(client)}}
+					if _, _, err := g.join(&call.Call{Params: params, Caller: caller}); err != nil {
 						require.ErrorIs(t, err, errQueueFull)
 						return queued
 					}

@@ -101,7 +101,7 @@ func (tr *trial) call(t *rapid.T) {
 		Then:     rapid.SampledFrom([]string{"", "", "", "", "crash", "hang"}).Draw(t, "then"),
 		Padding:  rapid.SampledFrom([]string{"", "", overflowing}).Draw(t, "padding"),
 	})
-	c.Caller.Identity = rapid.SampledFrom([]string{"ann", "bob"}).Draw(t, "client")
+	c.Caller.Identity.Name = rapid.SampledFrom([]string{"ann", "bob"}).Draw(t, "client")
 	tr.flights = append(tr.flights, tr.fly(c))
 }
 

@@ -3,6 +3,7 @@ package call
 import (
 	"time"
 
+	"patchbay/internal/identity"
 	"patchbay/internal/wire"
 )
 
@@ -10,7 +11,7 @@ import (
 // instance of a server, and is never changed once a call carries it.
 type Caller struct {
 	Session   *Session // nil for a stateless HTTP request
-	Identity  string
+	Identity  identity.Identity
 	Profile   string
 	Directory string
 
@@ -45,9 +46,10 @@ type Session struct {
 
 // Owner is whom a handle, such as a task or a held call, is good for.
 type Owner struct {
-	session           *Session
-	identity, profile string
-	shell             bool
+	session  *Session
+	identity identity.Identity
+	profile  string
+	shell    bool
 }
 
 // Owner returns a key that is equal for callers who may use each other's handles.

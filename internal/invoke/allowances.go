@@ -16,7 +16,7 @@ const maxAllowances = 65536
 
 // An allowance is what one identity may use. A reload that changes the rate therefore begins a new one.
 type allowance struct {
-	identity string
+	identity string // its key
 	rate     config.Rate
 }
 
@@ -63,11 +63,11 @@ func (inv *invocation) charge(c *call.Call) *refusal {
 	if inv.charged != nil || !call.RunsAtServer(c.Method) {
 		return nil
 	}
-	rate := inv.invoker.instances.Config().HTTP.RateOf(c.Caller.Identity)
+	rate := inv.invoker.instances.Config().HTTP.RateOf(c.Caller.Identity.Name)
 	if rate.Count == 0 {
 		return nil
 	}
-	a := allowance{c.Caller.Identity, rate}
+	a := allowance{c.Caller.Identity.Key, rate}
 	wait := inv.invoker.allowances.take(a, time.Now())
 	if wait == 0 {
 		inv.charged = &a

@@ -84,7 +84,7 @@ func (s *Stream) publish(ctx context.Context, e *call.Event, caller *call.Caller
 	defer s.mu.Unlock()
 	if caller != nil {
 		e.Client = s.clientNameLocked(caller)
-		e.Identity, e.Profile, e.Directory = caller.Identity, caller.Profile, caller.Directory
+		e.Identity, e.Profile, e.Directory = caller.Identity.Name, caller.Profile, caller.Directory
 	}
 	s.tally.record(e)
 	if audit := s.audit.Load(); audit != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"patchbay/internal/call"
+	"patchbay/internal/identity"
 	"patchbay/internal/wire"
 )
 
@@ -173,8 +174,8 @@ func TestAWaitingCallHasItsClientAndItsDeadline(t *testing.T) {
 	for want, caller := range map[string]call.Caller{
 		"":                            {},
 		"an editor":                   {Info: wire.Value(`{"name":"an\n\u001b[31meditor"}`)},
-		"ann":                         {Identity: "ann"},
-		"ann (editor)":                {Identity: "ann", Info: wire.Value(`{"name":"editor"}`)},
+		"ann":                         {Identity: identity.Identity{Name: "ann"}},
+		"ann (editor)":                {Identity: identity.Identity{Name: "ann"}, Info: wire.Value(`{"name":"editor"}`)},
 		strings.Repeat("語", 64) + "…": {Info: wire.Value(`{"name":"` + strings.Repeat("語", 999) + `"}`)},
 	} {
 		guarded(t, func(t *testing.T, g *guard) {

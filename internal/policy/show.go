@@ -19,7 +19,7 @@ const maxLabel = 64
 
 // clientName tells a person who is calling. The identity comes first, since a client can give itself any name.
 func clientName(caller *call.Caller) string {
-	name, identity := label(caller.Info.Get("name").Text()), label(caller.Identity)
+	name, identity := label(caller.Info.Get("name").Text()), label(caller.Identity.Name)
 	if name == "" || identity == "" {
 		return identity + name
 	}

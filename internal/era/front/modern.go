@@ -89,7 +89,7 @@ func signed(reply call.Reply, caller *call.Caller) call.Reply {
 }
 
 func isPersonal(caller *call.Caller) bool {
-	return caller.Identity != "" || caller.Profile != ""
+	return !caller.Identity.IsOperator() || caller.Profile != ""
 }
 
 // upgrade gives a reply what the modern era demands of it.

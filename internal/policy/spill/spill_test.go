@@ -14,12 +14,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"patchbay/internal/call"
+	"patchbay/internal/identity"
 	"patchbay/internal/state/disktest"
 	"patchbay/internal/wire"
 )
 
 var (
-	caller = &call.Caller{Identity: "ada"}
+	caller = &call.Caller{Identity: identity.Identity{Name: "ada"}}
 	large  = call.Text(strings.Repeat("aé語😀", 200)).Result
 )
 
@@ -45,7 +46,7 @@ func TestPagesEndBetweenCharactersAndAddUp(t *testing.T) {
 	assert.Equal(t, Page{"a", inside + 3, inside + 4, int64(large.Size())}, page)
 	_, err = s.Read(caller, handle, page.Size+1, 1)
 	assert.ErrorContains(t, err, "has only")
-	_, err = s.Read(&call.Caller{Identity: "bob"}, handle, 0, 1)
+	_, err = s.Read(&call.Caller{Identity: identity.Identity{Name: "bob"}}, handle, 0, 1)
 	assert.ErrorIs(t, err, ErrUnknown)
 }
 

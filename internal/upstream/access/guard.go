@@ -16,6 +16,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"patchbay/internal/config"
+	"patchbay/internal/identity"
 )
 
 // ErrRevoked is the cause of a Grant's end when a reload takes its credential away.
@@ -23,7 +24,7 @@ var ErrRevoked = errors.New("the client's credential was revoked")
 
 // Grant is what a request may do, and as whom.
 type Grant struct {
-	Identity string // empty when there is no authentication
+	Identity identity.Identity
 	Profile  string
 	// Life ends when the credential is withdrawn, and all that was begun under it must end too.
 	Life context.Context
@@ -49,7 +50,7 @@ type Guard struct {
 type rules struct {
 	config.Endpoint
 	profiles  map[string]*config.Profile
-	tokens    []*token
+	tokens    map[[sha256.Size]byte]*token // by the digest of the secret
 	provider  *provider
 	anonymous *lease // nil once there is authentication
 }
@@ -63,7 +64,7 @@ type lease struct {
 type token struct {
 	config.Token
 	*lease
-	digest [sha256.Size]byte
+	holder identity.Identity
 }
 
 // NewGuard returns a Guard whose grants all end with life. Configure must be called before any request.
@@ -92,12 +93,14 @@ func (g *Guard) Configure(cfg *config.Config) {
 	if !next.Guarded {
 		next.anonymous = old.anonymous
 	}
+	next.tokens = map[[sha256.Size]byte]*token{}
 	for _, settings := range cfg.HTTP.Tokens {
-		if i := slices.IndexFunc(old.tokens, func(t *token) bool { return t.Token == settings }); i >= 0 {
-			next.tokens = append(next.tokens, old.tokens[i])
-		} else {
-			next.tokens = append(next.tokens, &token{settings, g.newLease(), sha256.Sum256([]byte(settings.Secret))})
+		digest := sha256.Sum256([]byte(settings.Secret))
+		t := old.tokens[digest]
+		if t == nil || t.Token != settings {
+			t = &token{settings, g.newLease(), identity.OfToken(settings.Name, settings.Secret)}
 		}
+		next.tokens[digest] = t
 	}
 	if !reflect.DeepEqual(old.OIDC, next.OIDC) {
 		next.provider = g.newProvider(next.OIDC)
@@ -149,16 +152,9 @@ func (r *rules) authenticate(request *http.Request) (Grant, *Refusal) {
 	if presented == "" {
 		return Grant{}, r.challenge(request, "", "a bearer token is required")
 	}
-	// Digests have one length, and every token is compared, so the time taken reveals nothing.
-	var match *token
-	digest := sha256.Sum256([]byte(presented))
-	for _, t := range r.tokens {
-		if subtle.ConstantTimeCompare(digest[:], t.digest[:]) == 1 {
-			match = t
-		}
-	}
-	if match != nil {
-		return Grant{Identity: "token:" + match.Name, Profile: match.Profile, Life: match.life}, nil
+	// The time taken can reveal something of a digest at most, which is no help in guessing a token.
+	if match := r.tokens[sha256.Sum256([]byte(presented))]; match != nil {
+		return Grant{Identity: match.holder, Profile: match.Profile, Life: match.life}, nil
 	}
 	if r.provider != nil {
 		return r.verify(request, presented)

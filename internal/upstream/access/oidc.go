@@ -19,6 +19,7 @@ import (
 	"patchbay/internal/config"
 	"patchbay/internal/config/origin"
 	"patchbay/internal/config/trust"
+	"patchbay/internal/identity"
 	"patchbay/internal/wire"
 )
 
@@ -114,7 +115,8 @@ func (r *rules) verify(request *http.Request, presented string) (Grant, *Refusal
 		reason := fmt.Sprintf("the claim %q of this token names no profile", r.OIDC.ProfileClaim)
 		return Grant{}, &Refusal{Status: http.StatusForbidden, Reason: reason}
 	}
-	return Grant{Identity: "oidc:" + token.Subject, Profile: profile, Life: r.provider.life, Expires: token.Expiry}, nil
+	subject := identity.OfSubject(r.OIDC.Issuer, token.Subject)
+	return Grant{Identity: subject, Profile: profile, Life: r.provider.life, Expires: token.Expiry}, nil
 }
 
 func (r *rules) profileOf(claims wire.Value) (string, bool) {
