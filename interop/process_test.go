@@ -20,11 +20,22 @@ type config struct {
 	Servers       map[string]server `json:"mcpServers"`
 	MaxNameLength int               `json:"maxNameLength,omitzero"`
 	HTTP          endpoint          `json:"http,omitzero"`
+
+	Profiles map[string]profile `json:"profiles,omitzero"`
+}
+
+type profile struct {
+	Allow []string `json:"allow"`
 }
 
 type endpoint struct {
 	PublicURL string       `json:"publicUrl"`
 	Tokens    []credential `json:"tokens"`
+	OIDC      provider     `json:"oidc,omitzero"`
+}
+
+type provider struct {
+	Issuer string `json:"issuer"`
 }
 
 type credential struct {

@@ -131,7 +131,7 @@ func (r *rules) leases() (leases []*lease) {
 // Admit authenticates a request to the MCP endpoint. Profile is the one that its path asks for.
 func (g *Guard) Admit(request *http.Request, profile string) (Grant, *Refusal) {
 	r := g.rules.Load()
-	grant, refusal := r.authenticate(request)
+	grant, refusal := r.authenticate(request, profile)
 	switch {
 	case refusal != nil || profile == "":
 		return grant, refusal
@@ -144,26 +144,26 @@ func (g *Guard) Admit(request *http.Request, profile string) (Grant, *Refusal) {
 	return grant, nil
 }
 
-func (r *rules) authenticate(request *http.Request) (Grant, *Refusal) {
+func (r *rules) authenticate(request *http.Request, profile string) (Grant, *Refusal) {
 	if r.anonymous != nil {
 		return Grant{Life: r.anonymous.life}, nil
 	}
 	presented := bearer(request)
 	if presented == "" {
-		return Grant{}, r.challenge(request, "", "a bearer token is required")
+		return Grant{}, r.challenge(request, profile, "", "a bearer token is required")
 	}
 	// The time taken can reveal something of a digest at most, which is no help in guessing a token.
 	if match := r.tokens[sha256.Sum256([]byte(presented))]; match != nil {
 		return Grant{Identity: match.holder, Profile: match.Profile, Life: match.life}, nil
 	}
 	if r.provider != nil {
-		return r.verify(request, presented)
+		return r.verify(request, profile, presented)
 	}
-	return Grant{}, r.invalid(request)
+	return Grant{}, r.invalid(request, profile)
 }
 
-func (r *rules) invalid(request *http.Request) *Refusal {
-	return r.challenge(request, "invalid_token", "the token is wrong or has expired")
+func (r *rules) invalid(request *http.Request, profile string) *Refusal {
+	return r.challenge(request, profile, "invalid_token", "the token is wrong or has expired")
 }
 
 func bearer(request *http.Request) string {

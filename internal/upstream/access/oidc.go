@@ -2,11 +2,9 @@ package access
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -22,9 +20,6 @@ import (
 	"patchbay/internal/identity"
 	"patchbay/internal/wire"
 )
-
-// MetadataPath is where a client learns how to sign in (RFC 9728).
-const MetadataPath = "/.well-known/oauth-protected-resource"
 
 const (
 	providerTimeout = 10 * time.Second
@@ -86,14 +81,16 @@ func (p *provider) discover() *oidc.IDTokenVerifier {
 		p.log.Error("the OIDC provider cannot be discovered", "error", err)
 		return nil
 	}
-	p.verifier = found.VerifierContext(ctx, &oidc.Config{ClientID: p.settings.Audience})
+	// The audience depends on the path of the request, so verify checks it.
+	p.verifier = found.VerifierContext(ctx, &oidc.Config{SkipClientIDCheck: true})
 	return p.verifier
 }
 
 // verify checks a token's signature, issuer, audience and expiry, and finds its profile.
-func (r *rules) verify(request *http.Request, presented string) (Grant, *Refusal) {
+// Asked is the profile in the path of the request.
+func (r *rules) verify(request *http.Request, asked, presented string) (Grant, *Refusal) {
 	if strings.Count(presented, ".") != 2 {
-		return Grant{}, r.invalid(request)
+		return Grant{}, r.invalid(request, asked)
 	}
 	verifier := r.provider.discover()
 	if verifier == nil {
@@ -108,7 +105,11 @@ func (r *rules) verify(request *http.Request, presented string) (Grant, *Refusal
 	var claims wire.Value
 	if err != nil || token.Subject == "" || token.Claims(&claims) != nil {
 		r.provider.log.Debug("a token is refused", "error", err)
-		return Grant{}, r.invalid(request)
+		return Grant{}, r.invalid(request, asked)
+	}
+	if !r.acceptsAudience(request, asked, token.Audience) {
+		r.provider.log.Debug("a token is for another audience", "audience", token.Audience)
+		return Grant{}, r.invalid(request, asked)
 	}
 	profile, ok := r.profileOf(claims)
 	if !ok {
@@ -142,47 +143,4 @@ func (r *rules) profileOf(claims wire.Value) (string, bool) {
 		return "", false
 	}
 	return values[i], true
-}
-
-// resource is the name that tokens for this endpoint are asked for under.
-func (r *rules) resource(request *http.Request) *url.URL {
-	if r.PublicURL != nil {
-		return r.PublicURL
-	}
-	if request.TLS != nil {
-		return &url.URL{Scheme: "https", Host: request.Host, Path: "/mcp"}
-	}
-	return &url.URL{Scheme: "http", Host: request.Host, Path: "/mcp"}
-}
-
-func (r *rules) challenge(request *http.Request, code, reason string) *Refusal {
-	challenge := `Bearer realm="patchbay"`
-	if code != "" {
-		challenge += fmt.Sprintf(", error=%q", code)
-	}
-	if r.OIDC != nil {
-		metadata := *r.resource(request)
-		metadata.Path = MetadataPath + strings.TrimSuffix(metadata.Path, "/")
-		challenge += fmt.Sprintf(", resource_metadata=%q", metadata.String())
-		if len(r.OIDC.Scopes) > 0 {
-			challenge += fmt.Sprintf(", scope=%q", strings.Join(r.OIDC.Scopes, " "))
-		}
-	}
-	return &Refusal{Status: http.StatusUnauthorized, Reason: reason, Challenge: challenge}
-}
-
-// ServeMetadata answers at MetadataPath and below it.
-func (g *Guard) ServeMetadata(w http.ResponseWriter, request *http.Request) {
-	r := g.rules.Load()
-	if r.OIDC == nil {
-		http.NotFound(w, request)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(struct {
-		Resource string   `json:"resource"`
-		Issuers  []string `json:"authorization_servers"`
-		Methods  []string `json:"bearer_methods_supported"`
-		Scopes   []string `json:"scopes_supported,omitempty"`
-	}{r.resource(request).String(), []string{r.OIDC.Issuer}, []string{"header"}, r.OIDC.Scopes})
 }
