@@ -27,6 +27,8 @@ type Tools struct {
 	Results   *spill.Store
 	// ConfigError returns why the last edit of the config is not in effect, or "".
 	ConfigError func() string
+
+	scripts scriptPlaces
 }
 
 // A tool is one of patchbay's own. It has either answer or translate.
@@ -34,8 +36,10 @@ type tool struct {
 	name string
 	// serves picks the servers that the tool is for. With none it is not offered. Nil means that it always is.
 	serves func(*config.Server) bool
-	define func(servers []string) []mcp.ToolOption
-	// answer runs a tool that needs no server.
+	// enabled reports whether a config turns the tool on. Nil means that every config does.
+	enabled func(*config.Config) bool
+	define  func(servers []string) []mcp.ToolOption
+	// answer runs a tool that is recorded under its own name.
 	answer func(t *Tools, ctx context.Context, c *call.Call, arguments wire.Value) call.Reply
 	// translate returns the request to a server that a call stands for, and is recorded as.
 	// Its error is for the model to read.
@@ -44,11 +48,15 @@ type tool struct {
 
 var all = []tool{
 	statusTool, searchTool, callTool, readTool, listResourcesTool, readResourceTool, listPromptsTool, getPromptTool,
+	scriptTool,
 }
 
 // Definitions returns the definitions of the tools that a view has use for.
-func Definitions(v *registry.View) (definitions []wire.Value) {
+func Definitions(cfg *config.Config, v *registry.View) (definitions []wire.Value) {
 	for _, tool := range all {
+		if tool.enabled != nil && !tool.enabled(cfg) {
+			continue
+		}
 		servers := v.Servers(func(s *config.Server) bool { return tool.serves != nil && tool.serves(s) })
 		if tool.serves == nil || len(servers) > 0 {
 			definitions = append(definitions, wire.Encode(mcp.NewTool(tool.name, tool.define(servers)...)))

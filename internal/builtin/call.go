@@ -48,8 +48,8 @@ func unwrap(c *call.Call, outer wire.Value) (*call.Call, invoke.Options, error) 
 		arguments = wire.EmptyObject
 	}
 	check := func(route invoke.Route, outgoing *call.Call) *call.Reply {
-		if !route.Searched { // a client may have its own rules for a tool that it can see
-			return new(call.ToolError(fmt.Sprintf("%s is in your list of tools; call it directly.", name)))
+		if refusal := refuseListed(route, name); refusal != nil {
+			return refusal
 		}
 		if err := checkNesting(route.Item, outgoing.Params.Get("arguments")); err != nil {
 			return new(call.ToolError(err.Error()))
@@ -57,6 +57,14 @@ func unwrap(c *call.Call, outer wire.Value) (*call.Call, invoke.Options, error) 
 		return nil
 	}
 	return c.With(c.Params.With("name", name).With("arguments", arguments)), invoke.Options{Check: check}, nil
+}
+
+// refuseListed keeps a call to the tools behind search. A client may have its own rules for a tool that it can see.
+func refuseListed(route invoke.Route, name wire.Value) *call.Reply {
+	if route.Searched {
+		return nil
+	}
+	return new(call.ToolError(fmt.Sprintf("%s is in your list of tools; call it directly.", name)))
 }
 
 func checkNesting(tool *call.Item, arguments wire.Value) error {

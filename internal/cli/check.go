@@ -96,9 +96,15 @@ func (a *app) check(cmd *cobra.Command, names ...string) error {
 	}
 	if err == nil && len(names) == 0 { // else a pattern may be meant for a server that is not running
 		reportProfiles(out, control.Of(p))
+		if cfg.Scripts != nil && !slices.ContainsFunc(servers, hasSearchedTool) {
+			fmt.Fprintf(out, "\nscripts has a warning.\n%s\n",
+				indent("no tool is within reach, since a script can call only those with expose: search"))
+		}
 	}
 	return err
 }
+
+func hasSearchedTool(s status.Instance) bool { return slices.ContainsFunc(s.Tools(), s.Settings.Searches) }
 
 func reportProfiles(out io.Writer, target control.Target) {
 	directory, _ := os.Getwd()

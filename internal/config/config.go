@@ -20,6 +20,7 @@ type Config struct {
 	LogFormat      string // text or json
 	Audit          string // the audit file, or ""
 	History        History
+	Scripts        *Scripts // nil while they are off
 	HTTP           Endpoint
 	Profiles       map[string]*Profile
 	Warnings       []string // each "file:line: cause"

@@ -71,6 +71,7 @@ func (f *file) keys() section {
 		named("logFormat", scalar(&f.LogFormat, logFormats.parse)),
 		named("audit", text(&f.audit)),
 		named("history", oneText{scalar(&f.History, histories.parse)}).addedLater(),
+		named("scripts", scripts(&f.Scripts)).addedLater(),
 		named("$schema inputs globalShortcut preferences version description", ignored{}),
 		named("sandbox", ignored{advice: "sandbox confines nothing here; put it under a server, or under defaults"}),
 	}

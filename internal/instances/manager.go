@@ -31,7 +31,7 @@ type Options struct {
 	Pins      pin.Store
 	Events    *observe.Stream
 	// OwnTools returns the definitions of patchbay's own tools for a view. It may be nil.
-	OwnTools func(*registry.View) []wire.Value
+	OwnTools func(*config.Config, *registry.View) []wire.Value
 }
 
 // Manager keeps the Set in step with the config, the clients and the states of the instances.

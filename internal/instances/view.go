@@ -44,7 +44,7 @@ func (v *View) sameAs(other *View) bool {
 
 // A viewCache keeps each scope's last view, since most new sets change nothing that a client sees.
 type viewCache struct {
-	ownTools func(*registry.View) []wire.Value
+	ownTools func(*config.Config, *registry.View) []wire.Value
 	last     sync.Map // scopeKey → *View
 }
 
@@ -61,11 +61,11 @@ func (c *viewCache) get(s *CallerScope) *View {
 	if last, ok := c.last.Load(key); ok && v.sameAs(last.(*View)) {
 		return last.(*View)
 	}
-	v.View = registry.New(v.Sources, registry.Options{
-		MaxNameLength: v.config.MaxNameLength,
-		Profile:       v.config.Profile(key.profile),
-		Own:           c.ownTools,
-	})
+	opts := registry.Options{MaxNameLength: v.config.MaxNameLength, Profile: v.config.Profile(key.profile)}
+	if c.ownTools != nil {
+		opts.Own = func(merged *registry.View) []wire.Value { return c.ownTools(v.config, merged) }
+	}
+	v.View = registry.New(v.Sources, opts)
 	c.last.Store(key, v)
 	return v
 }

@@ -45,6 +45,10 @@ type Options struct {
 	Check func(Route, *call.Call) *call.Reply
 	// AsTool turns the reply to a prompt or a resource into that of a tool, to which maxResultSize then applies.
 	AsTool func(call.Reply) call.Reply
+	// Whole exempts the result from maxResultSize, because no model reads it.
+	Whole bool
+	// Confirming is called when the call begins to wait for approval, and what it returns when that wait ends.
+	Confirming func() (done func())
 }
 
 // An invocation is one call on its way.
@@ -72,6 +76,26 @@ type memory struct {
 // Invoke takes a call to its server, and returns the last reply or a round for the client to answer.
 func (iv *Invoker) Invoke(ctx context.Context, c *call.Call, opts Options) call.Reply {
 	inv := invocation{invoker: iv, opts: opts}
+	return inv.run(ctx, c)
+}
+
+// Receipt is a reply, with what the invoker knows of the way that its call took.
+type Receipt struct {
+	call.Reply
+	// Sent is set if the call may have reached a server.
+	Sent bool
+	// ResultLimit is the maxResultSize of what was called, or 0.
+	ResultLimit int
+}
+
+// InvokeWithReceipt is Invoke for a caller that has to account for the call.
+func (iv *Invoker) InvokeWithReceipt(ctx context.Context, c *call.Call, opts Options) Receipt {
+	inv := invocation{invoker: iv, opts: opts}
+	reply := inv.run(ctx, c)
+	return Receipt{Reply: reply, Sent: inv.delivery.MayHaveArrived(), ResultLimit: inv.resultLimit(c)}
+}
+
+func (inv *invocation) run(ctx context.Context, c *call.Call) call.Reply {
 	if !call.RunsAtServer(c.Method) {
 		return inv.deliver(ctx, c)
 	}
@@ -79,7 +103,7 @@ func (iv *Invoker) Invoke(ctx context.Context, c *call.Call, opts Options) call.
 	for rounds := 0; ; rounds++ {
 		reply := inv.observedRound(ctx, c, stop)
 		if reply.Outcome == call.Unknown && inv.resumed != nil {
-			iv.suspended.keepAsker(*inv.resumed, inv.asker)
+			inv.invoker.suspended.keepAsker(*inv.resumed, inv.asker)
 		}
 		if !era.NeedsInput(reply.Result) {
 			return reply

@@ -63,6 +63,10 @@ func confirm(ctx context.Context, inv *invocation, c *call.Call) *refusal {
 		return nil
 	}
 	inv.delivery.GiveUpTurn() // a person may take minutes
+	if inv.opts.Confirming != nil {
+		done := inv.opts.Confirming()
+		defer done()
+	}
 	shown := c.With(c.Params)
 	if target.Preset != nil {
 		shown.Params = c.Params.With("arguments", target.Preset.Masked(c.Params.Get("arguments")))
@@ -106,7 +110,7 @@ func (inv *invocation) shape(c *call.Call, reply call.Reply) call.Reply {
 	default:
 		return reply
 	}
-	if limit := inv.resultLimit(c); reply.Outcome == call.Answered && limit > 0 {
+	if limit := inv.resultLimit(c); reply.Outcome == call.Answered && limit > 0 && !inv.opts.Whole {
 		reply.Result = inv.invoker.results.Bound(c.Caller, reply.Tool, reply.Result, limit)
 	}
 	return reply
