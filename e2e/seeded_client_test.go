@@ -34,7 +34,10 @@ func (client *scenarioClient) begin(c *callPlan) {
 	name := server.prefix + "__" + c.tool
 	params := object{"name": name, "arguments": object{"id": c.id}}
 	events := []string{calledFromEvent(s.plan.entrance, client.era)}
-	if c.throughSearch {
+	if c.throughScript {
+		params = scriptFor(c, name)
+		events = append(events, scriptEvent)
+	} else if c.throughSearch {
 		params = object{"name": "patchbay__call", "arguments": params}
 		events = append(events, searchEvent)
 	}
@@ -60,6 +63,9 @@ func (client *scenarioClient) react(m mcptest.Message) {
 	if m.Result.Get("resultType").Text() == "input_required" {
 		client.sendNextRound(request, m.Result)
 		return
+	}
+	if request.call.throughScript {
+		m = asDirectReply(m)
 	}
 	client.scenario.note(fact{
 		kind: factEnded, call: request.call, reply: m, events: replyEvents(request.call, m),

@@ -22,16 +22,17 @@ type fact struct {
 type factKind int
 
 const (
-	factBegan     factKind = iota // a client sent the first round of the call
-	factAsked                     // a client got a question about the call
-	factApproved                  // a client agreed to let the server run the call
-	factDeclined                  // a client did not agree
-	factRan                       // the server received a round of the call
-	factRefused                   // a server answered a round with an HTTP status
-	factEnded                     // the client got the call's last reply
-	factGuarded                   // the server's guard is certain to be in effect
-	factUnguarded                 // the server's guard may be off
-	factDisturbed                 // the test did something to a server or to the config
+	factBegan         factKind = iota // a client sent the first round of the call
+	factAsked                         // a client got a question about the call
+	factApproved                      // a client agreed to let the server run the call
+	factDeclined                      // a client did not agree
+	factRan                           // the server received a round of the call
+	factRefused                       // a server answered a round with an HTTP status
+	factScriptStarted                 // the script that makes the call made its first call
+	factEnded                         // the client got the call's last reply
+	factGuarded                       // the server's guard is certain to be in effect
+	factUnguarded                     // the server's guard may be off
+	factDisturbed                     // the test did something to a server or to the config
 )
 
 // The events that are counted, apart from disturbances and their moments.

@@ -44,6 +44,7 @@ type callPlan struct {
 	server        int
 	tool          string
 	throughSearch bool
+	throughScript bool // in place of patchbay__call
 	questions     int  // how many the server asks, one after another
 	stateless     bool // a modern server asks them without a requestState
 	declines      bool // when asked for confirmation
@@ -152,6 +153,7 @@ func (p planner) call(plan scenarioPlan, id string, server int) *callPlan {
 		declines:      p.oneIn(5),
 		disturbances:  map[moment]disturbance{},
 	}
+	c.throughScript = c.throughSearch && p.oneIn(2)
 	if takesPosts(target.back) && p.oneIn(3) {
 		c.refusal = p.refusal()
 		if target.back.era == modern {

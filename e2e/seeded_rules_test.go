@@ -19,6 +19,7 @@ var deliveryRules = []struct {
 	{"a call ran, and the client got neither its result nor unknown", ranAndGotAnotherReply},
 	{"a guarded call ran without approval", ranUnapproved},
 	{"a call ran after it was declined", ranThoughDeclined},
+	{"a script was started twice", scriptStartedTwice},
 	{"a call was not answered", wasNotAnswered},
 }
 

@@ -58,6 +58,7 @@ func newScenario(r *rig, plan scenarioPlan) *scenario {
 		s.calls[c.id] = c
 	}
 	r.server(markerServer, back{"http", modern})
+	s.allowScripts()
 	for _, server := range plan.servers {
 		s.peers = append(s.peers, newScenarioServer(s, server))
 	}

@@ -28,6 +28,7 @@ var (
 //	seeded_scenario_test.go      starts patchbay and plays the plan
 //	seeded_client_test.go        what a client does
 //	seeded_server_test.go        what a server does
+//	seeded_scripts_test.go       how a call is made from a script
 //	seeded_disturbances_test.go  what is done to patchbay and the servers meanwhile
 //	seeded_history_test.go       the record of all that happened
 //	seeded_rules_test.go         what the record must show
@@ -100,7 +101,7 @@ func assertNotVacuous(t *testing.T, histories []history) {
 func expectedEvents() []string {
 	events := []string{
 		succeededEvent, notDeliveredEvent, unknownEvent, searchEvent, approvedEvent, declinedEvent,
-		firstQuestionEvent, laterQuestionEvent, refusedBeforeEvent, refusedAfterEvent, rateLimitEvent,
+		firstQuestionEvent, laterQuestionEvent, refusedBeforeEvent, refusedAfterEvent, rateLimitEvent, scriptEvent,
 	}
 	for _, d := range disturbances {
 		events = append(events, d.name)
