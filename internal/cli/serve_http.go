@@ -5,10 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
-	"io"
-	"log"
 	"net"
-	"net/http"
 	"os"
 	"os/signal"
 	"strconv"
@@ -21,24 +18,19 @@ import (
 	"patchbay/internal/config"
 	"patchbay/internal/config/origin"
 	"patchbay/internal/control"
+	"patchbay/internal/upstream"
 	"patchbay/internal/wire/polled"
 	"patchbay/proxy"
 )
 
-const (
-	headerTimeout  = 10 * time.Second
-	requestTimeout = time.Minute // to send a whole request; its answer may take any time
-	idleTimeout    = 2 * time.Minute
-	maxHeaderBytes = 64 << 10
-	// closeGrace is how long the answers to the last calls have to reach their clients.
-	closeGrace = 200 * time.Millisecond
-)
+// closeGrace is how long the answers to the last calls have to reach their clients.
+const closeGrace = 200 * time.Millisecond
 
 func (a *app) serveHTTP(cmd *cobra.Command, cfg *config.Config, address string) error {
 	if cfg.HTTP.Problem != nil {
 		return usagef("http cannot be served: %w", cfg.HTTP.Problem)
 	}
-	server := newHTTPServer()
+	server := upstream.NewServer()
 	scheme, certificate := "http", new(certificate)
 	if cfg.HTTP.CertFile != "" {
 		if err := certificate.refresh(cfg.HTTP); err != nil {
@@ -83,17 +75,6 @@ func (a *app) serveHTTP(cmd *cobra.Command, cfg *config.Config, address string) 
 		_ = server.Shutdown(grace)
 		return server.Close()
 	})
-}
-
-func newHTTPServer() *http.Server {
-	return &http.Server{
-		ReadHeaderTimeout: headerTimeout,
-		ReadTimeout:       requestTimeout,
-		IdleTimeout:       idleTimeout,
-		MaxHeaderBytes:    maxHeaderBytes,
-		// The default would write anybody's failed handshakes to stderr, which may block.
-		ErrorLog: log.New(io.Discard, "", 0),
-	}
 }
 
 func listen(address string, guarded bool) (net.Listener, error) {

@@ -15,6 +15,7 @@ import (
 	"patchbay/internal/config"
 	"patchbay/internal/control"
 	"patchbay/internal/observe/page"
+	"patchbay/internal/upstream"
 )
 
 func (a *app) uiCommand() *cobra.Command {
@@ -43,7 +44,7 @@ func (a *app) ui(cmd *cobra.Command, port uint16) error {
 		return fmt.Errorf("%w; choose another port with --port", err)
 	}
 	handler, path := page.Private(a.snapshots, a.pageHistory(), a.sendAction)
-	server := newHTTPServer()
+	server := upstream.NewServer()
 	server.Handler = handler
 	defer context.AfterFunc(cmd.Context(), func() { server.Close() })()
 	fmt.Fprintf(cmd.OutOrStdout(), "http://%s%s\n", listener.Addr(), path)

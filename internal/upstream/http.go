@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 
 var (
 	errNotJSON       = wire.Errorf(mcp.INVALID_REQUEST, "Content-Type must be application/json")
+	errSlowBody      = wire.Errorf(mcp.INVALID_REQUEST, "the body took too long to arrive, so nothing was run")
 	errNoFreeSession = wire.Errorf(mcp.INTERNAL_ERROR, "all %d sessions are in use", maxSessions)
 )
 
@@ -76,6 +78,9 @@ func (h *HTTP) readBody(w http.ResponseWriter, r *http.Request) ([]byte, int, *w
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, int64(h.MaxMessageSize)))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, http.StatusRequestEntityTooLarge, wire.TooLarge(h.MaxMessageSize)
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return nil, http.StatusRequestTimeout, errSlowBody
 	}
 	if err != nil {
 		return nil, http.StatusBadRequest, wire.Errorf(mcp.PARSE_ERROR, "the body broke off: %v", err)

@@ -14,12 +14,16 @@ import (
 
 const initialize = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}`
 
+// hugeSize is more than an HTTP/2 client takes in without reading.
+const hugeSize = 8 << 20
+
 var (
+	huge     = call.Text(strings.Repeat("x", hugeSize))
 	options  = upstream.Options{Log: hclog.NewNullLogger(), MaxMessageSize: 1 << 10}
 	megabyte = call.Text(strings.Repeat("x", 1<<20))
 )
 
-// A countingHub has a tool "wait" that never answers, and a tool "big" that answers with a megabyte.
+// A countingHub has a tool "wait" that never answers, and the tools "big" and "huge" with large answers.
 type countingHub struct {
 	call.Hub
 	calls, waiting, watching atomic.Int32
@@ -36,6 +40,8 @@ func (h *countingHub) Handle(ctx context.Context, c *call.Call) call.Reply {
 		return call.Unanswered(c.Method, call.Unknown, context.Cause(ctx).Error())
 	case "big":
 		return megabyte
+	case "huge":
+		return huge
 	}
 	return call.Result()
 }
