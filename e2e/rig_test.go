@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -25,6 +26,8 @@ type rig struct {
 	env      map[string]string
 	settings object   // the top level of the config
 	servers  []string // the members of mcpServers, in order
+
+	attributes *syscall.SysProcAttr // for each patchbay that it starts
 }
 
 // newRig also makes the test parallel. A race in any patchbay that the rig
@@ -105,7 +108,7 @@ func (r *rig) command(ctx context.Context, args ...string) *exec.Cmd {
 	config := r.settings.With(object{"mcpServers": raw("{" + strings.Join(r.servers, ",\n") + "}")})
 	require.NoError(r.t, os.WriteFile(r.path("config.json"), []byte(mcptest.Encode(config)), 0o600))
 	cmd := exec.CommandContext(ctx, r.binary, args...)
-	cmd.Dir = r.home
+	cmd.Dir, cmd.SysProcAttr = r.home, r.attributes
 	for name, value := range r.env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
