@@ -51,6 +51,13 @@ type server struct {
 	Headers map[string]string `json:"headers,omitzero"`
 	Prefix  *string           `json:"prefix,omitzero"`
 	Confirm []string          `json:"confirm,omitzero"`
+	Sandbox *sandbox          `json:"sandbox,omitzero"`
+}
+
+type sandbox struct {
+	Read    []string `json:"read,omitzero"`
+	Write   []string `json:"write,omitzero"`
+	Network []string `json:"network,omitzero"`
 }
 
 // A process runs until the end of its test. It collects its own stderr.
@@ -101,9 +108,15 @@ func (p *process) logged() string {
 // await waits for stderr to match pattern, and returns the last group of the match.
 func (p *process) await(t *testing.T, pattern string) string {
 	t.Helper()
-	for wanted := regexp.MustCompile(pattern); ; receive(t, p.grew, "a log line that matches "+pattern) {
+	wanted, ctx := regexp.MustCompile(pattern), bounded(t)
+	for {
 		if match := wanted.FindStringSubmatch(p.logged()); match != nil {
 			return match[len(match)-1]
+		}
+		select {
+		case <-p.grew:
+		case <-ctx.Done():
+			t.Fatal("gave up waiting for a log line that matches", pattern)
 		}
 	}
 }

@@ -3,22 +3,22 @@ package sandbox
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"patchbay/internal/downstream/process"
+	"patchbay/internal/lazy"
 )
 
 // interpreterName matches the programs that need the installation around them.
-var interpreterName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(node|nodejs|bun|deno|python|pypy|ruby|perl|php|java|bash)[\d.]*t?$`)
-})
+var interpreterName = lazy.Regexp(`^(node|nodejs|bun|deno|python|pypy|ruby|perl|php|java|bash)[\d.]*t?$`)
 
 // installationParts are the folders of a prefix that hold code. The others, such as etc and share, may hold
 // the user's settings and data, as they do in ~/.local.
-var installationParts = []string{"bin", "lib", "lib64", "libexec", "include", "conf", "ssl/cacert.pem", "share/zoneinfo"}
+var installationParts = []string{
+	"bin", "lib", "lib64", "libexec", "include", "conf", "share/zoneinfo",
+	"ssl/openssl.cnf", "ssl/cacert.pem", "ssl/cert.pem", "ssl/certs", // conda's OpenSSL; ssl/private is left out
+}
 
 // A runtimeSearch gathers what a program needs to read in order to run.
 type runtimeSearch struct {
