@@ -2,15 +2,15 @@ package catalog
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"patchbay/internal/catalog/schema"
+	"patchbay/internal/lazy"
 	"patchbay/internal/wire"
 )
 
 // parameterName is what Anthropic's API accepts as the name of a tool's parameter.
-var parameterName = regexp.MustCompile(`^[a-zA-Z0-9_.-]{1,64}$`)
+var parameterName = lazy.Regexp(`^[a-zA-Z0-9_.-]{1,64}$`)
 
 // Objections returns why model APIs or clients will refuse a valid tool. An API refuses the whole
 // request for one such tool. Each reason completes a sentence about the tool.
@@ -26,7 +26,7 @@ func Objections(tool wire.Object) (reasons []string) {
 		reasons = append(reasons, "has an array without items in its input schema, which some model APIs refuse")
 	}
 	for quoted := range input.Get("properties").Members {
-		if name := quoted.Text(); !parameterName.MatchString(name) {
+		if name := quoted.Text(); !parameterName().MatchString(name) {
 			reasons = append(reasons, fmt.Sprintf("has a parameter named %.100q, and some model APIs take only "+
 				"up to 64 letters, digits, dots, dashes and underscores", name))
 			break

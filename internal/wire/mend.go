@@ -2,9 +2,10 @@ package wire
 
 import (
 	"bytes"
-	"regexp"
 
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"patchbay/internal/lazy"
 )
 
 // This file mends what sloppy peers send, where it has only one possible meaning.
@@ -26,25 +27,25 @@ func ToUTF8(text []byte) []byte { return bytes.Map(func(r rune) rune { return r 
 const maxJunkBraces = 16
 
 var (
-	colourCodes  = regexp.MustCompile(`^(?:\x1b\[[0-?]*[ -/]*[@-~]|\s)*$`)
-	messageStart = regexp.MustCompile(`\{\s*"`)
+	colourCodes  = lazy.Regexp(`^(?:\x1b\[[0-?]*[ -/]*[@-~]|\s)*$`)
+	messageStart = lazy.Regexp(`\{\s*"`)
 )
 
 // ParseAfterJunk finds a server's message at the end of a line that begins with something else. After anything but
 // colour codes it must be an answer, since a server that logs to its stdout may be quoting a request.
 func ParseAfterJunk(line []byte) (Message, bool) {
 	end := bytes.LastIndexByte(line, '}') + 1
-	if !colourCodes.Match(line[end:]) {
+	if !colourCodes().Match(line[end:]) {
 		return Message{}, false
 	}
 	for start, tries := 0, 0; tries < maxJunkBraces; start, tries = start+1, tries+1 {
-		found := messageStart.FindIndex(line[start:end])
+		found := messageStart().FindIndex(line[start:end])
 		if found == nil {
 			break
 		}
 		start += found[0]
 		if m, fault := ParseFromServer(line[start:end]); fault == nil {
-			return m, m.IsResponse() || colourCodes.Match(line[:start])
+			return m, m.IsResponse() || colourCodes().Match(line[:start])
 		}
 	}
 	return Message{}, false

@@ -2,16 +2,17 @@ package wire
 
 import (
 	"io"
-	"regexp"
 
 	"github.com/dustin/go-humanize"
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"patchbay/internal/lazy"
 )
 
 const endLength = 1 << 10
 
 // closingMembers matches the scalar members that end an object, and so belong to the envelope.
-var closingMembers = regexp.MustCompile(`(?:,\s*"\w+"\s*:\s*(?:[-+.\w]+|"(?:[^"\\]|\\.)*")\s*)+}\s*$`)
+var closingMembers = lazy.Regexp(`(?:,\s*"\w+"\s*:\s*(?:[-+.\w]+|"(?:[^"\\]|\\.)*")\s*)+}\s*$`)
 
 // TooLarge is the error for a frame past the limit.
 func TooLarge(limit int) *Error {
@@ -74,7 +75,7 @@ func (e *ends) Write(piece []byte) (int, error) {
 
 func (e *ends) fault(cause *Error) *Fault {
 	envelope := leadingMembers(withoutMark(e.head))
-	if closing := closingMembers.Find(e.tail); closing != nil {
+	if closing := closingMembers().Find(e.tail); closing != nil {
 		closing[0] = '{'
 		envelope = append(leadingMembers(closing), envelope...) // so that an id at the head wins
 	}

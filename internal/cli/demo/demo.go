@@ -11,13 +11,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/go-hclog"
 	"github.com/mark3labs/mcp-go/mcp"
-	"github.com/mark3labs/mcp-go/server"
+
+	"patchbay/internal/era/front"
+	"patchbay/internal/upstream"
 )
+
+const maxMessageSize = 64 << 20
 
 type sample struct {
 	instructions string
-	tools        func() []server.ServerTool
+	tools        func() []tool
 }
 
 var samples = map[string]sample{
@@ -33,13 +38,9 @@ func Serve(ctx context.Context, name string, in io.Reader, out io.Writer) error 
 		names := slices.Sorted(maps.Keys(samples))
 		return fmt.Errorf("no demo server is named %q; there are %s", name, strings.Join(names, " and "))
 	}
-	s := server.NewMCPServer(name, "1.0.0",
-		server.WithInstructions(chosen.instructions), server.WithInputSchemaValidation())
-	s.AddTools(chosen.tools()...)
-	if err := server.NewStdioServer(s).Listen(ctx, in, out); err != nil && ctx.Err() == nil {
-		return fmt.Errorf("serve %s: %w", name, err)
-	}
-	return nil
+	eras := front.New(server{chosen.instructions, chosen.tools()})
+	limits := upstream.Options{Log: hclog.NewNullLogger(), MaxMessageSize: maxMessageSize}
+	return upstream.ServeStdio(ctx, in, out, eras, front.Connection{}, limits)
 }
 
 // Config returns a patchbay config, in JSON, that runs each sample server as
@@ -59,16 +60,3 @@ func Config(executable string) []byte {
 
 // readOnly marks a tool that only computes, which clients may run unasked.
 var readOnly = mcp.WithToolAnnotation(mcp.ToolAnnotation{ReadOnlyHint: new(true), OpenWorldHint: new(false)})
-
-// textHandler makes a handler of a function that answers in text. Its errors become
-// tool results, where a model can read them and correct its arguments.
-func textHandler[Args any](run func(Args) (string, error)) server.ToolHandlerFunc {
-	handle := func(_ context.Context, _ mcp.CallToolRequest, args Args) (*mcp.CallToolResult, error) {
-		text, err := run(args)
-		if err != nil {
-			return mcp.NewToolResultError(err.Error()), nil
-		}
-		return mcp.NewToolResultText(text), nil
-	}
-	return mcp.NewTypedToolHandler(handle)
-}

@@ -15,7 +15,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/mark3labs/mcp-go/mcp"
-	"github.com/mark3labs/mcp-go/server"
 )
 
 const defaultAlgorithm = "sha256"
@@ -24,23 +23,23 @@ var algorithms = map[string]func() hash.Hash{
 	"md5": md5.New, "sha1": sha1.New, "sha256": sha256.New, "sha512": sha512.New,
 }
 
-func textTools() []server.ServerTool {
+func textTools() []tool {
 	text := mcp.WithString("text", mcp.Required(), mcp.Description("The text, taken exactly as given."))
-	return []server.ServerTool{{
-		Tool: mcp.NewTool("count", readOnly, text,
+	return []tool{{
+		definition: mcp.NewTool("count", readOnly, text,
 			mcp.WithDescription("Count the lines, words, characters and bytes of a text.")),
-		Handler: textHandler(count),
+		run: withArguments(count),
 	}, {
-		Tool: mcp.NewTool("hash", readOnly, text,
+		definition: mcp.NewTool("hash", readOnly, text,
 			mcp.WithDescription("Hash a text and give the digest in hexadecimal."),
 			mcp.WithString("algorithm",
 				mcp.Enum(slices.Sorted(maps.Keys(algorithms))...), mcp.DefaultString(defaultAlgorithm))),
-		Handler: textHandler(digest),
+		run: withArguments(digest),
 	}, {
-		Tool: mcp.NewTool("crash",
+		definition: mcp.NewTool("crash",
 			mcp.WithDescription("Make this server exit in the middle of a call, "+
 				"to show how patchbay reports that and recovers.")),
-		Handler: textHandler(crash),
+		run: withArguments(crash),
 	}}
 }
 

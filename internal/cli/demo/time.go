@@ -6,7 +6,6 @@ import (
 	_ "time/tzdata" // Windows and slim containers have no zone database.
 
 	"github.com/mark3labs/mcp-go/mcp"
-	"github.com/mark3labs/mcp-go/server"
 )
 
 const (
@@ -14,19 +13,19 @@ const (
 	inFull    = "Monday 2006-01-02 15:04:05 MST (UTC-07:00)"
 )
 
-func timeTools() []server.ServerTool {
-	return []server.ServerTool{{
-		Tool: mcp.NewTool("now", readOnly,
+func timeTools() []tool {
+	return []tool{{
+		definition: mcp.NewTool("now", readOnly,
 			mcp.WithDescription("Tell the current date and time in a time zone."),
 			mcp.WithString("zone", mcp.Description("An IANA zone, such as Asia/Tokyo."), mcp.DefaultString("UTC"))),
-		Handler: textHandler(now),
+		run: withArguments(now),
 	}, {
-		Tool: mcp.NewTool("convert", readOnly,
+		definition: mcp.NewTool("convert", readOnly,
 			mcp.WithDescription("Convert a date and time from one time zone to another."),
 			mcp.WithString("time", mcp.Required(), mcp.Description("Such as 2027-03-01 09:30, or 09:30 for today.")),
 			mcp.WithString("from", mcp.Required(), mcp.Description("The IANA zone that the time is given in.")),
 			mcp.WithString("to", mcp.Required(), mcp.Description("The IANA zone to convert it to."))),
-		Handler: textHandler(convert),
+		run: withArguments(convert),
 	}}
 }
 

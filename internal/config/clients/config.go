@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"patchbay/internal/config/edit"
 	"patchbay/internal/config/suggest"
 	"patchbay/internal/config/textfile"
+	"patchbay/internal/lazy"
 )
 
 // tables are the keys of a config that hold servers.
@@ -184,13 +184,13 @@ func subset(part, whole []string) bool {
 	return !slices.ContainsFunc(part, func(s string) bool { return !slices.Contains(whole, s) })
 }
 
-var configVariable = regexp.MustCompile(`\$?\$\{(?:env:)?([A-Za-z_]\w*)(?:\}|:-)`)
+var configVariable = lazy.Regexp(`\$?\$\{(?:env:)?([A-Za-z_]\w*)(?:\}|:-)`)
 
 // variables returns the names of the environment variables that the servers need.
 func (c *Config) variables() (names []string) {
 	c.Root.Walk(func(n *edit.Node) {
-		for _, match := range configVariable.FindAllStringSubmatch(n.Text, -1) {
-			if !strings.HasPrefix(match[0], "$$") && !editorVariable.MatchString("${"+match[1]+"}") {
+		for _, match := range configVariable().FindAllStringSubmatch(n.Text, -1) {
+			if !strings.HasPrefix(match[0], "$$") && !editorVariable().MatchString("${"+match[1]+"}") {
 				names = append(names, match[1])
 			}
 		}

@@ -13,6 +13,7 @@ import (
 
 	"patchbay/internal/config"
 	"patchbay/internal/config/edit"
+	"patchbay/internal/lazy"
 )
 
 // clientOnlyKeys lists the keys that work only inside a client, with the reason.
@@ -36,7 +37,7 @@ var (
 	// descriptiveKeys change nothing about a server.
 	descriptiveKeys = strings.Fields("type transportType source name description gallery version icon metadata " +
 		"displayName title homepage documentation registry sourcePath")
-	commentKey = regexp.MustCompile(`^(//|#|[$_]*(comment|note|description)s?([\d_]|$))`)
+	commentKey = lazy.Regexp(`^(//|#|[$_]*(comment|note|description)s?([\d_]|$))`)
 	// droppedKeys have no counterpart, and are known to guard nothing. Any other key may be a guard.
 	droppedKeys = strings.Fields("autoApprove alwaysAllow trust dev debug required supports_parallel_tool_calls " +
 		"alwaysLoad directTools codemode lifecycle protocol timeout requestTimeoutMs idleTimeout tool_timeout_sec " +
@@ -126,7 +127,7 @@ func (c *conversion) checkUnreadKeys() {
 	c.take(descriptiveKeys...)
 	for _, left := range c.unread.Members() {
 		switch {
-		case left.Kind == edit.Null || commentKey.MatchString(left.Key):
+		case left.Kind == edit.Null || commentKey().MatchString(left.Key):
 		case !slices.Contains(droppedKeys, left.Key):
 			c.guardedf("it has the key %q, which patchbay does not know here and which may be a guard", left.Key)
 		case len(left.Items) > 0 || left.Text != "" && left.Text != "false":

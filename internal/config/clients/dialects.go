@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"patchbay/internal/config/edit"
+	"patchbay/internal/lazy"
 )
 
 // A dialect is where a client keeps its servers, and how it writes them.
@@ -23,9 +24,9 @@ type dialect struct {
 
 	// variable matches a reference, with the groups name, fallback and, for what
 	// is no environment variable, special. Without it, all text is literal.
-	variable *regexp.Regexp
+	variable func() *regexp.Regexp
 	// windowsVariable replaces it in the values of env, on Windows.
-	windowsVariable *regexp.Regexp
+	windowsVariable func() *regexp.Regexp
 	// keepsUnset says that an unset variable stays as it is written, except in env and headers.
 	keepsUnset bool
 	// readsFiles says that a special reference of the form file:PATH gives the text of that file.
@@ -48,18 +49,23 @@ type dialect struct {
 	rules func(*conversion)
 }
 
-const envName = `(?P<name>[A-Za-z_]\w*)`
+const (
+	envName    = `(?P<name>[A-Za-z_]\w*)`
+	shellForm  = `\$\{` + envName + `(?P<fallback>:-[^}]*)?\}`
+	geminiForm = `\$` + envName + `|` + shellForm
+	editorForm = `\$\{(?:env:` + envName +
+		`|(?P<special>\w+:[^}-][^}]*|/|userHome|pathSeparator|cwd|(?:workspace|file|relativeFile)\w*))\}`
+)
 
 var (
-	editorVariable = regexp.MustCompile(`\$\{(?:env:` + envName +
-		`|(?P<special>\w+:[^}-][^}]*|/|userHome|pathSeparator|cwd|(?:workspace|file|relativeFile)\w*))\}`)
-	envVariable      = regexp.MustCompile(`\$\{env:` + envName + `\}`)
-	shellVariable    = regexp.MustCompile(`\$\{` + envName + `(?P<fallback>:-[^}]*)?\}`)
-	anyVariable      = regexp.MustCompile(editorVariable.String() + `|` + shellVariable.String())
-	geminiVariable   = regexp.MustCompile(`\$` + envName + `|` + shellVariable.String())
-	percentVariable  = regexp.MustCompile(geminiVariable.String() + `|%` + envName + `%`)
-	opencodeVariable = regexp.MustCompile(`\{(?:env:` + envName + `|(?P<special>file:[^}]+))\}`)
-	piVariable       = regexp.MustCompile(`\$\{` + envName + `\}|\$env:` + envName + `|\{env:` + envName + `\}`)
+	editorVariable   = lazy.Regexp(editorForm)
+	envVariable      = lazy.Regexp(`\$\{env:` + envName + `\}`)
+	shellVariable    = lazy.Regexp(shellForm)
+	anyVariable      = lazy.Regexp(editorForm + `|` + shellForm)
+	geminiVariable   = lazy.Regexp(geminiForm)
+	percentVariable  = lazy.Regexp(geminiForm + `|%` + envName + `%`)
+	opencodeVariable = lazy.Regexp(`\{(?:env:` + envName + `|(?P<special>file:[^}]+))\}`)
+	piVariable       = lazy.Regexp(`\$\{` + envName + `\}|\$env:` + envName + `|\{env:` + envName + `\}`)
 )
 
 var dialects = []*dialect{

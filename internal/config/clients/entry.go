@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 
 	"patchbay/internal/config"
 	"patchbay/internal/config/edit"
+	"patchbay/internal/lazy"
 	"patchbay/internal/state"
 )
 
@@ -64,7 +64,7 @@ func (f *File) ConfigPath(usersConfig string) (string, error) {
 }
 
 // goRun matches where go run keeps a program: its work directory, or the build cache.
-var goRun = regexp.MustCompile(`[/\\]go-build\d+[/\\]b\d+[/\\]exe[/\\]|[/\\][0-9a-f]{64}-d[/\\]`)
+var goRun = lazy.Regexp(`[/\\]go-build\d+[/\\]b\d+[/\\]exe[/\\]|[/\\][0-9a-f]{64}-d[/\\]`)
 
 // executable returns a lasting absolute path of this program.
 func executable() (string, error) {
@@ -72,7 +72,7 @@ func executable() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if goRun.MatchString(self) {
+	if goRun().MatchString(self) {
 		return "", errors.New("this is a temporary binary from go run; " +
 			"run go install first, and use the installed patchbay")
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"patchbay/internal/config/edit"
+	"patchbay/internal/lazy"
 )
 
 // hooks keeps a server for whose tools a hook would no longer run, or would no longer know them.
@@ -47,11 +48,11 @@ func (c *conversion) breaksMatcher(event, matcher string) bool {
 }
 
 var (
-	shellWord = regexp.MustCompile("[^\\s\"'`;|&<>(){}=]+")
+	shellWord = lazy.Regexp("[^\\s\"'`;|&<>(){}=]+")
 	// redirection is where a command writes, as a hook does that logs the names of tools.
-	redirection = regexp.MustCompile(`>+\s*[^\s;|&]+`)
+	redirection = lazy.Regexp(`>+\s*[^\s;|&]+`)
 	// pathStart is what stands for a folder at the start of a path.
-	pathStart = regexp.MustCompile(`^(~|\$\w+|%\w+%)`)
+	pathStart = lazy.Regexp(`^(~|\$\w+|%\w+%)`)
 )
 
 // mentionsInScripts searches the files that a hook's command names, since a script may compare tools' names itself.
@@ -59,11 +60,11 @@ var (
 func (c *conversion) mentionsInScripts(hookFile, command string) {
 	pluginRoot := filepath.Dir(filepath.Dir(hookFile))
 	folders := append([]string{inHome(""), filepath.Dir(hookFile), pluginRoot}, c.projects()...)
-	for _, word := range shellWord.FindAllString(redirection.ReplaceAllString(command, ""), -1) {
+	for _, word := range shellWord().FindAllString(redirection().ReplaceAllString(command, ""), -1) {
 		if filepath.IsAbs(word) {
 			c.mentionsInFile(word)
 		}
-		if rest := pathStart.ReplaceAllString(word, ""); strings.ContainsAny(rest, `./\`) {
+		if rest := pathStart().ReplaceAllString(word, ""); strings.ContainsAny(rest, `./\`) {
 			for _, folder := range folders {
 				c.mentionsInFile(filepath.Join(folder, rest))
 			}

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"patchbay/internal/config/edit"
+	"patchbay/internal/lazy"
 )
 
 // Outcome is what became of a server.
@@ -89,8 +89,8 @@ func (c *Config) importOne(converted *conversion) Result {
 
 var (
 	// A downloaded program may keep a suffix, such as its version.
-	ownProgram = regexp.MustCompile(`(?i)(^|[/\\])patchbay([-_.][\w.-]+)?$`)
-	ownScript  = regexp.MustCompile(`(?i)(^|[/\\\s"'])patchbay(\.exe)?["']?(\s+--config[= ]\S+)?\s+serve\b`)
+	ownProgram = lazy.Regexp(`(?i)(^|[/\\])patchbay([-_.][\w.-]+)?$`)
+	ownScript  = lazy.Regexp(`(?i)(^|[/\\\s"'])patchbay(\.exe)?["']?(\s+--config[= ]\S+)?\s+serve\b`)
 )
 
 func commandLine(entry *edit.Node) []string {
@@ -105,12 +105,12 @@ func isPatchbay(entry *edit.Node) bool {
 		return false
 	}
 	self, _ := os.Executable()
-	return ownProgram.MatchString(words[0]) || sameFile(words[0], self)
+	return ownProgram().MatchString(words[0]) || sameFile(words[0], self)
 }
 
 // runsPatchbay also sees through a wrapper such as sh -c.
 func runsPatchbay(entry *edit.Node) bool {
-	return isPatchbay(entry) || ownScript.MatchString(strings.Join(commandLine(entry), " "))
+	return isPatchbay(entry) || ownScript().MatchString(strings.Join(commandLine(entry), " "))
 }
 
 func sameFile(a, b string) bool {

@@ -7,15 +7,16 @@ import (
 	"strings"
 
 	"patchbay/internal/config/edit"
+	"patchbay/internal/lazy"
 )
 
 // Where patchbay does not know the meaning of a client's file, it looks for the old names of a server's tools.
 
-var separator = regexp.MustCompile(`[^A-Za-z0-9]`)
+var separator = lazy.Regexp(`[^A-Za-z0-9]`)
 
 // nameExpression matches the server's name. Clients differ in whether they keep a - or a dot, or make it a _.
 func (c *conversion) nameExpression() string {
-	return separator.ReplaceAllLiteralString(c.name, separator.String())
+	return separator().ReplaceAllLiteralString(c.name, separator().String())
 }
 
 // mentions reports whether a text has the old name of one of the server's tools, or a pattern for all of them.
@@ -88,7 +89,7 @@ func (c *conversion) mentionsInAgents(dir string, patterns ...string) {
 	}
 }
 
-var fieldStart = regexp.MustCompile(`^[\w-]+:`)
+var fieldStart = lazy.Regexp(`^[\w-]+:`)
 
 // frontMatter returns the text of each field. It is not parsed as YAML, since clients accept much that is not valid.
 func frontMatter(markdown string) (fields []string) {
@@ -98,7 +99,7 @@ func frontMatter(markdown string) (fields []string) {
 	}
 	rest, _, _ = strings.Cut(rest, "\n---")
 	for line := range strings.Lines(rest) {
-		if fields == nil || fieldStart.MatchString(line) {
+		if fields == nil || fieldStart().MatchString(line) {
 			fields = append(fields, "")
 		}
 		fields[len(fields)-1] += line

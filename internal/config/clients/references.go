@@ -2,17 +2,17 @@ package clients
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"patchbay/internal/config"
 	"patchbay/internal/config/edit"
 	"patchbay/internal/config/secrets"
+	"patchbay/internal/lazy"
 )
 
 // relativeWord matches a word of a command that starts with ./ or ../.
-var relativeWord = regexp.MustCompile(`(^|[\s"'=<(;|&])\.\.?[/\\]`)
+var relativeWord = lazy.Regexp(`(^|[\s"'=<(;|&])\.\.?[/\\]`)
 
 // fileReference carries over a client's reference to the text of a file.
 func (c *conversion) fileReference(path, whole string) string {
@@ -40,7 +40,7 @@ func (c *conversion) commandReference(command string) string {
 		command = `cd /d "` + c.project + `" && ` + command
 	case c.project != "":
 		command = "cd '" + strings.ReplaceAll(c.project, "'", `'\''`) + "' && " + command
-	case relativeWord.MatchString(command):
+	case relativeWord().MatchString(command):
 		c.cannotMovef("the command for one of its values is relative to wherever the client runs")
 	}
 	written, ok := c.secretReference(secrets.Command, command)

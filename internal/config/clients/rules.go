@@ -2,13 +2,13 @@ package clients
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/gobwas/glob"
 
 	"patchbay/internal/config/edit"
+	"patchbay/internal/lazy"
 )
 
 // A client's rules go by the names that it gives tools, and a move changes those. This file has what the rules
@@ -59,10 +59,10 @@ func (c *conversion) allowOnly(names []string) {
 	}
 }
 
-var unsafeInName = regexp.MustCompile(`[^\w-]`)
+var unsafeInName = lazy.Regexp(`[^\w-]`)
 
 // prefix returns the server's name as clients put it before the names of its tools.
-func (c *conversion) prefix() string { return unsafeInName.ReplaceAllString(c.name, "_") }
+func (c *conversion) prefix() string { return unsafeInName().ReplaceAllString(c.name, "_") }
 
 // oldPrefix and newPrefix are what the client's names for the server's tools begin with, before and after the move.
 func (c *conversion) oldPrefix() string { return fmt.Sprintf(c.dialect.toolPrefix, c.prefix()) }

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/gobwas/glob"
 
 	"patchbay/internal/config/edit"
+	"patchbay/internal/lazy"
 )
 
 // geminiSystemDir is where an administrator's settings for Gemini CLI lie.
@@ -70,13 +70,13 @@ func (c *conversion) geminiSettings(s settings) {
 
 // geminiOwnTool matches the names of Gemini CLI's own tools, old and new. It leaves out those that servers use too,
 // such as write_file, since excluding one hides the server's as well.
-var geminiOwnTool = regexp.MustCompile(
+var geminiOwnTool = lazy.Regexp(
 	`^((Shell|Edit|Glob|Grep|LS|Memory|ReadFile|ReadManyFiles|WriteFile|WebFetch|WebSearch)Tool|` +
 		`run_shell_command|google_web_search|read_many_files|write_todos|activate_skill|(enter|exit)_plan_mode)$`)
 
 // geminiExcludes takes a tool's name in any of the three forms that Gemini CLI has had.
 func (c *conversion) geminiExcludes(s settings, name string) {
-	if geminiOwnTool.MatchString(name) {
+	if geminiOwnTool().MatchString(name) {
 		return
 	}
 	tools := slices.Concat(stripPrefix(c.oldPrefix(), name), stripPrefix(c.prefix()+"__", name))

@@ -89,7 +89,7 @@ func (c *conversion) piExposes(server string, rules []*edit.Node) {
 	renamed := func(pattern string) string {
 		parts := strings.Split(pattern, "*")
 		for i, part := range parts {
-			parts[i] = unsafeInName.ReplaceAllString(part, "_")
+			parts[i] = unsafeInName().ReplaceAllString(part, "_")
 		}
 		return c.prefix() + "__" + strings.Join(parts, "*")
 	}
@@ -143,7 +143,7 @@ func (c *conversion) piMayAsk(pattern string) bool {
 		return false
 	}
 	isAbout := func(entry *edit.Node) bool {
-		return stripPrefix(separator.ReplaceAllString(entry.Key, "_")+"_", strings.ReplaceAll(pattern, "-", "_")) != nil
+		return stripPrefix(separator().ReplaceAllString(entry.Key, "_")+"_", strings.ReplaceAll(pattern, "-", "_")) != nil
 	}
 	isAboutPatchbay := strings.HasPrefix(pattern, c.entryName+"_")
 	return isAbout(c.original) || !isAboutPatchbay && !slices.ContainsFunc(c.entries(), isAbout)

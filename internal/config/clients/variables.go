@@ -7,10 +7,11 @@ import (
 	"strings"
 
 	"patchbay/internal/config"
+	"patchbay/internal/lazy"
 )
 
 // clientValue matches what only a client or its plugins can fill in, such as ${input:key} and ${CLAUDE_PLUGIN_ROOT}.
-var clientValue = regexp.MustCompile(`\$\{(?:(?:input|command|config|file|secrets?|user_config)[:.][^}-][^}]*|` +
+var clientValue = lazy.Regexp(`\$\{(?:(?:input|command|config|file|secrets?|user_config)[:.][^}-][^}]*|` +
 	`(?:\w+_)?PLUGIN_(?:ROOT|DATA)|CLAUDE_PROJECT_DIR|extensionPath|workspace(?:Folder|Root|Path)\w*|__dirname)` +
 	`(?::-[^}]*)?\}`)
 
@@ -21,7 +22,7 @@ func (c *conversion) text(text string) string {
 
 // literal is for the text between the references that the client's dialect has.
 func (c *conversion) literal(text string) string {
-	if value := clientValue.FindString(text); value != "" {
+	if value := clientValue().FindString(text); value != "" {
 		c.onlyClientFills(value)
 	}
 	return config.Literal(text)
@@ -31,11 +32,11 @@ func (c *conversion) onlyClientFills(reference string) {
 	c.cannotMovef("only %s can fill in %s", c.dialect.name, reference)
 }
 
-func (c *conversion) rewrite(text string, pattern *regexp.Regexp, keepUnset bool) string {
-	if pattern == nil {
+func (c *conversion) rewrite(text string, variable func() *regexp.Regexp, keepUnset bool) string {
+	if variable == nil {
 		return c.literal(text)
 	}
-	out, done := "", 0
+	pattern, out, done := variable(), "", 0
 	for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
 		group := func(name string) string { return string(pattern.ExpandString(nil, "$"+name, text, match)) }
 		whole := text[match[0]:match[1]]
@@ -46,7 +47,7 @@ func (c *conversion) rewrite(text string, pattern *regexp.Regexp, keepUnset bool
 		switch {
 		case group("special") != "":
 			out += c.special(group("special"), whole)
-		case clientValue.MatchString(whole):
+		case clientValue().MatchString(whole):
 			c.onlyClientFills(whole)
 		case group("fallback") != "":
 			out += whole

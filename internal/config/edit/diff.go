@@ -1,12 +1,12 @@
 package edit
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"patchbay/internal/lazy"
 	"patchbay/internal/observe/redact"
 )
 
@@ -14,12 +14,12 @@ const secretWord = `(?i)(?:key|token|secret|pass|password|passwd|credentials?|` 
 	`auth|authorization|cookie|bearer|[_-]pat|dsn)`
 
 var (
-	secretName = regexp.MustCompile(secretWord + `$`)
+	secretName = lazy.Regexp(secretWord + `$`)
 	// secretInText also finds what is commented out, or lies inside an argument.
-	secretInText = regexp.MustCompile(`(?:` + secretWord + `["']? *[:=]|--[\w-]*` + secretWord + ` |(?i:bearer) )` +
+	secretInText = lazy.Regexp(`(?:` + secretWord + `["']? *[:=]|--[\w-]*` + secretWord + ` |(?i:bearer) )` +
 		` *["']?(?:(?i:bearer|basic) )?([^\s"',]+)`)
 	// reference is a value that only names a variable, which is worth showing.
-	reference = regexp.MustCompile(`^(Bearer )?\$?(\{[\w:]+(:-)?\}|\$[A-Z_]+)$`)
+	reference = lazy.Regexp(`^(Bearer )?\$?(\{[\w:]+(:-)?\}|\$[A-Z_]+)$`)
 )
 
 // Diff returns the unsaved edits as a unified diff that is fit for a terminal.
@@ -30,12 +30,12 @@ func (d *Document) Diff() string {
 	before, _ := d.syntax.parse(d.file.text) // it parsed when it was read
 	secrets = slices.Concat(secrets, secretsIn(before), secretsIn(d.Root))
 	var redactor redact.Redactor
-	redactor.Add(slices.DeleteFunc(secrets, reference.MatchString)...)
+	redactor.Add(slices.DeleteFunc(secrets, reference().MatchString)...)
 	return redactor.Clean(diff)
 }
 
 func secretsInText(text string) (secrets []string) {
-	for _, match := range secretInText.FindAllStringSubmatch(text, -1) {
+	for _, match := range secretInText().FindAllStringSubmatch(text, -1) {
 		secrets = append(secrets, match[1])
 	}
 	return secrets
@@ -45,8 +45,8 @@ func secretsIn(root *Node) (secrets []string) {
 	root.Walk(func(n *Node) {
 		private := slices.Contains([]string{"env", "environment", "headers", "http_headers"}, n.Key)
 		for i, item := range n.Items {
-			flagged := i > 0 && strings.HasPrefix(n.Items[i-1].Text, "-") && secretName.MatchString(n.Items[i-1].Text)
-			if private || flagged || secretName.MatchString(item.Key) {
+			flagged := i > 0 && strings.HasPrefix(n.Items[i-1].Text, "-") && secretName().MatchString(n.Items[i-1].Text)
+			if private || flagged || secretName().MatchString(item.Key) {
 				secrets = append(secrets, item.Text)
 			}
 		}

@@ -1,12 +1,13 @@
 package edit
 
 import (
-	"regexp"
 	"strings"
+
+	"patchbay/internal/lazy"
 )
 
 // shortScalar matches a word or an alias, quoted or not, as JSON and YAML write one.
-var shortScalar = regexp.MustCompile(`^("[^"\n]*"|'[^'\n]*'|[^\s,}\]]+)`)
+var shortScalar = lazy.Regexp(`^("[^"\n]*"|'[^'\n]*'|[^\s,}\]]+)`)
 
 // SetLiteral gives an entry a number or a boolean. One that is there already keeps its place and its comments.
 func (d *Document) SetLiteral(table Table, name, literal string) error {
@@ -30,7 +31,7 @@ func (d *Document) MergeAlias(table Table, name string) error {
 func (d *Document) replace(table Table, name, source string, value *Node) error {
 	parent := d.Root.Get(table...)
 	start := parent.Get(name).value
-	end := start + len(shortScalar.FindString(d.text[start:]))
+	end := start + len(shortScalar().FindString(d.text[start:]))
 	anchored := strings.HasPrefix(d.text[start:], "&") // its aliases would change with it
 	if anchored || !d.acceptText(d.text[:start]+source+d.text[end:], table, parent.With(name, value)) {
 		return d.refuse("change", name)

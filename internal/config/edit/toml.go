@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"patchbay/internal/config/textfile"
+	"patchbay/internal/lazy"
 )
 
 // TOML is TOML. New entries go at the end of the file, the one place where a
@@ -22,11 +22,11 @@ type tomlSyntax struct{}
 
 var (
 	tomlStyle = style{tomlKey, quote, " = "}
-	bareKey   = regexp.MustCompile(`^[\w-]+$`)
+	bareKey   = lazy.Regexp(`^[\w-]+$`)
 )
 
 func tomlKey(key string) string {
-	if bareKey.MatchString(key) {
+	if bareKey().MatchString(key) {
 		return key
 	}
 	return quote(key)

@@ -2,7 +2,6 @@ package edit
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 
 	"patchbay/internal/config"
 	"patchbay/internal/config/textfile"
+	"patchbay/internal/lazy"
 )
 
 // YAML is YAML. Aliases are kept as they are written, and are not followed.
@@ -19,14 +19,14 @@ type yamlSyntax struct{}
 
 var (
 	yamlStyle = style{plain, plain, ": "}
-	plainText = regexp.MustCompile(`^(-{0,2}[A-Za-z/]|[.~]/|\d+m?s$)[\w./@=+-]*$`)
+	plainText = lazy.Regexp(`^(-{0,2}[A-Za-z/]|[.~]/|\d+m?s$)[\w./@=+-]*$`)
 	// emptyTable matches the ways to write a table without entries.
-	emptyTable = regexp.MustCompile(`^(\{\s*\}|~|null|Null|NULL)?`)
+	emptyTable = lazy.Regexp(`^(\{\s*\}|~|null|Null|NULL)?`)
 )
 
 // plain quotes text unless YAML is sure to read it as text.
 func plain(text string) string {
-	if plainText.MatchString(text) && !slices.Contains([]string{"true", "false", "null"}, strings.ToLower(text)) {
+	if plainText().MatchString(text) && !slices.Contains([]string{"true", "false", "null"}, strings.ToLower(text)) {
 		return text
 	}
 	return quote(text)
@@ -117,7 +117,7 @@ func (yamlSyntax) add(d *Document, table Table, entry *Node, _ string) string {
 	}
 	outer := indentAt(text, parent.start)
 	if len(parent.Items) == 0 {
-		text = strings.TrimRight(text[:parent.value], " ") + emptyTable.ReplaceAllString(text[parent.value:], "")
+		text = strings.TrimRight(text[:parent.value], " ") + emptyTable().ReplaceAllString(text[parent.value:], "")
 		at := lineEnd(text, parent.start)
 		return terminated(text[:at]) + yamlBlock(entry, outer+"  ", "  ") + text[at:]
 	}

@@ -1,12 +1,13 @@
 package published
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"patchbay/internal/lazy"
 )
 
-var envName = regexp.MustCompile(`^[A-Za-z_][\w.-]{0,127}$`)
+var envName = lazy.Regexp(`^[A-Za-z_][\w.-]{0,127}$`)
 
 // The launcher gets the server's environment too. These variables tell it, its runtime or the system what to load,
 // where to fetch it from, or whom to trust.
@@ -46,7 +47,7 @@ func (c *converter) addEnv(variable input) {
 	hasValue := variable.IsRequired || variable.Value != "" || variable.Default != ""
 	switch {
 	case c.plan.settings.has(name):
-	case !envName.MatchString(name):
+	case !envName().MatchString(name):
 		c.warnf("left out the variable %s, whose name is not valid", excerpt(name))
 	case hasValue && steersLauncher(name):
 		c.warnf("left out the variable %s, which could change what %s runs; --env sets it", name, c.plan.command)

@@ -3,14 +3,15 @@ package published
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"patchbay/internal/lazy"
 )
 
 var (
-	placeholder   = regexp.MustCompile(`\{[\w.-]+\}`)
-	notInVariable = regexp.MustCompile(`[^A-Z0-9_]+`)
+	placeholder   = lazy.Regexp(`\{[\w.-]+\}`)
+	notInVariable = lazy.Regexp(`[^A-Z0-9_]+`)
 )
 
 // A Question asks for a required value. Only Variable is fit for a terminal as it is.
@@ -37,7 +38,7 @@ func (c *converter) slotFor(label string) slot {
 }
 
 func variableName(text string) string {
-	name := strings.Trim(notInVariable.ReplaceAllString(strings.ToUpper(text), "_"), "_")
+	name := strings.Trim(notInVariable().ReplaceAllString(strings.ToUpper(text), "_"), "_")
 	if name == "" || name[0] <= '9' {
 		return "MCP" + name
 	}
@@ -52,7 +53,7 @@ func (c *converter) resolve(in input, at slot) Value {
 		value = c.fill(in, at)
 	case in.IsRequired:
 		value = c.require(in, at)
-	case homePrefix.MatchString(defaultOf(in)):
+	case homePrefix().MatchString(defaultOf(in)):
 		// As plain text it would name a directory called ~. The server knows its own default.
 	case defaultOf(in) != "":
 		value = c.text(defaultOf(in))
@@ -90,7 +91,7 @@ func (c *converter) count(size int) {
 // fill replaces the {variables} in an input's value. It returns nil if the input can do without one that has no value.
 func (c *converter) fill(in input, at slot) Value {
 	template := string(in.Value)
-	spans := placeholder.FindAllStringIndex(template, maxInputs+1)
+	spans := placeholder().FindAllStringIndex(template, maxInputs+1)
 	if len(spans) > maxInputs {
 		c.failf("a value has more than %d variables", maxInputs)
 		return nil
@@ -179,7 +180,7 @@ func (c *converter) question(in input, at slot) Question {
 		Path:        in.Format == "filepath" || in.Format == "file_path",
 	}
 	// The default of a required secret is only ever a sample, and a ~ would not be the home directory.
-	if !q.Secret && !homePrefix.MatchString(defaultOf(in)) {
+	if !q.Secret && !homePrefix().MatchString(defaultOf(in)) {
 		q.Default = defaultOf(in)
 	}
 	for _, choice := range in.Choices {

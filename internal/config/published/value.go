@@ -1,13 +1,13 @@
 package published
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"patchbay/internal/config"
+	"patchbay/internal/lazy"
 )
 
 // The config has no escape for a leading ~, or for a $ before a reference. The fallback of a variable that nobody
@@ -18,8 +18,8 @@ const (
 )
 
 var (
-	homePrefix = regexp.MustCompile(`^~($|[/\\])`)
-	plainWord  = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+	homePrefix = lazy.Regexp(`^~($|[/\\])`)
+	plainWord  = lazy.Regexp(`^[\w@%+=:,./-]+$`)
 )
 
 // A Value is an argument, a URL, or the value of a variable or header. It keeps plain text apart from references.
@@ -60,7 +60,7 @@ func (v Value) source() string {
 			out.WriteString(p.text)
 			continue
 		}
-		if i == 0 && homePrefix.MatchString(p.text) {
+		if i == 0 && homePrefix().MatchString(p.text) {
 			out.WriteString(emptyText)
 		}
 		text := p.text
@@ -80,7 +80,7 @@ func (v Value) String() string {
 	for _, p := range v.merged() {
 		quoted := strconv.Quote(p.text)
 		switch {
-		case plainWord.MatchString(p.text):
+		case plainWord().MatchString(p.text):
 			out.WriteString(p.text)
 		case p.expands:
 			out.WriteString(quoted)

@@ -1,23 +1,24 @@
 package textfile
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/tailscale/hujson"
+
+	"patchbay/internal/lazy"
 )
 
 // maxDepth keeps hujson, which recurses without a limit, within the stack.
 const maxDepth = 10_000
 
 var (
-	jsonStart = regexp.MustCompile(`^\s*(//|/\*|\{\s*["/}])`)
-	jsonFault = regexp.MustCompile(`(?s)^hujson: line (\d+), column \d+: (.*)`)
+	jsonStart = lazy.Regexp(`^\s*(//|/\*|\{\s*["/}])`)
+	jsonFault = lazy.Regexp(`(?s)^hujson: line (\d+), column \d+: (.*)`)
 )
 
 // IsJSON tells JSON from YAML, whose flow style also opens with a brace.
-func IsJSON(text string) bool { return jsonStart.MatchString(text) }
+func IsJSON(text string) bool { return jsonStart().MatchString(text) }
 
 // ParseJSON parses JSON with comments and trailing commas. Its error quotes none of the text, which may be secret.
 func ParseJSON(text string) (hujson.Value, *Error) {
@@ -29,7 +30,7 @@ func ParseJSON(text string) (hujson.Value, *Error) {
 		return value, nil
 	}
 	line, cause := 0, "syntax error"
-	if m := jsonFault.FindStringSubmatch(err.Error()); m != nil {
+	if m := jsonFault().FindStringSubmatch(err.Error()); m != nil {
 		line, _ = strconv.Atoi(m[1])
 		cause = m[2]
 	}

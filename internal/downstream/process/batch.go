@@ -3,19 +3,20 @@ package process
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode/utf16"
+
+	"patchbay/internal/lazy"
 )
 
 // maxBatchLine is the longest command that cmd.exe accepts, in UTF-16 units.
 const maxBatchLine = 8191
 
 var (
-	plainArgument = regexp.MustCompile(`^[\w@+./:-]+$`)
+	plainArgument = lazy.Regexp(`^[\w@+./:-]+$`)
 
 	// Backslashes are special only where a quote follows them.
-	backslashesBeforeQuote = regexp.MustCompile(`(\\+)("|$)`)
+	backslashesBeforeQuote = lazy.Regexp(`(\\+)("|$)`)
 
 	// A doubled quote keeps cmd.exe inside the quotation, where its operators are
 	// plain text. Nothing escapes "%", so each is followed by an expansion to
@@ -36,7 +37,7 @@ func batchCommandLine(script string, args []string) (string, error) {
 		if strings.ContainsAny(arg, "\r\n\x00") {
 			return "", fmt.Errorf("argument %d holds a line break or NUL, which cannot be passed to a batch file", i+1)
 		}
-		if !plainArgument.MatchString(arg) {
+		if !plainArgument().MatchString(arg) {
 			arg = quoteForBatch(arg)
 		}
 		words = append(words, arg)
@@ -51,5 +52,5 @@ func batchCommandLine(script string, args []string) (string, error) {
 }
 
 func quoteForBatch(word string) string {
-	return `"` + batchEscaper.Replace(backslashesBeforeQuote.ReplaceAllString(word, "$1$1$2")) + `"`
+	return `"` + batchEscaper.Replace(backslashesBeforeQuote().ReplaceAllString(word, "$1$1$2")) + `"`
 }

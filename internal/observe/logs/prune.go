@@ -4,10 +4,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"patchbay/internal/lazy"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 )
 
 // ownName matches a log, and what a killed process leaves of a rewrite. Any other file is somebody else's.
-var ownName = regexp.MustCompile(`^(?:[0-9a-f]{24}-[a-z2-7]+\.log|\.patchbay-\w+\.tmp)$`)
+var ownName = lazy.Regexp(`^(?:[0-9a-f]{24}-[a-z2-7]+\.log|\.patchbay-\w+\.tmp)$`)
 
 type listedFile struct {
 	fs.FileInfo
@@ -30,7 +31,7 @@ type listedFile struct {
 func listFiles(dir, prefix string) (files []listedFile) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if !entry.Type().IsRegular() || !strings.HasPrefix(entry.Name(), prefix) || !ownName.MatchString(entry.Name()) {
+		if !entry.Type().IsRegular() || !strings.HasPrefix(entry.Name(), prefix) || !ownName().MatchString(entry.Name()) {
 			continue
 		}
 		if info, err := entry.Info(); err == nil {

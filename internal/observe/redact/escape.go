@@ -4,13 +4,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"patchbay/internal/lazy"
 )
 
 // spellings returns the ways in which a program is likely to print secret.
@@ -79,7 +80,7 @@ func Invisible(r rune) bool { return r > '~' && !unicode.IsPrint(r) }
 
 func unquote(quoted string) string { return quoted[1 : len(quoted)-1] }
 
-var escapeSequence = regexp.MustCompile(`^\\(?:["\\/bfnrt]|u[[:xdigit:]]{4})`)
+var escapeSequence = lazy.Regexp(`^\\(?:["\\/bfnrt]|u[[:xdigit:]]{4})`)
 
 // escapeAround returns the bounds of the JSON escape sequence that a cut at pos
 // would split, or pos twice if there is none. No sequence may be open at from.
@@ -90,7 +91,7 @@ func escapeAround(text string, from, pos int) (start, end int) {
 			break
 		}
 		start = from + offset
-		from = start + max(1, len(escapeSequence.FindString(text[start:])))
+		from = start + max(1, len(escapeSequence().FindString(text[start:])))
 		if from > pos {
 			return start, from
 		}

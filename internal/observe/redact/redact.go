@@ -4,11 +4,12 @@ package redact
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"unicode"
+
+	"patchbay/internal/lazy"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 )
 
 // terminalSequence matches a control sequence, a control string and a short escape, as ECMA-48 has them.
-var terminalSequence = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]?|[\]PX^_][^\a\x1b]*|[ -/]*[0-~])`)
+var terminalSequence = lazy.Regexp(`\x1b(?:\[[0-?]*[ -/]*[@-~]?|[\]PX^_][^\a\x1b]*|[ -/]*[0-~])`)
 
 // A Redactor hides the secrets that it has been given, and credentials in
 // URLs. The zero value is ready, and it is safe for concurrent use.
@@ -106,7 +107,7 @@ func Printable(text string) string {
 	// Line by line, so that a sequence that never ends swallows only its own line.
 	for line := range strings.Lines(strings.ToValidUTF8(text, replacement)) {
 		line, ended := strings.CutSuffix(line, "\n")
-		out.WriteString(strings.Map(dropControl, terminalSequence.ReplaceAllLiteralString(line, "")))
+		out.WriteString(strings.Map(dropControl, terminalSequence().ReplaceAllLiteralString(line, "")))
 		if ended {
 			out.WriteByte('\n')
 		}

@@ -3,22 +3,24 @@ package redact
 import (
 	"regexp"
 	"strings"
+
+	"patchbay/internal/lazy"
 )
 
 var (
 	// A URL from the end of its scheme. Inside JSON it may hold escapes.
-	urlPattern = regexp.MustCompile(`://(?:[^\s"<>\\]|\\\\|\\u[[:xdigit:]]{4})+`)
+	urlPattern = lazy.Regexp(`://(?:[^\s"<>\\]|\\\\|\\u[[:xdigit:]]{4})+`)
 
 	// People leave "/", "?" and "#" unescaped in passwords. The first branch
 	// takes those, telling them from a path by the colon that no port follows.
-	userinfoPattern = regexp.MustCompile(`://([^/?#:@\[]*:\d*[^\d/?#@][^@]*(?:@[^/?#@]*)*|[^/?#]+)@`)
+	userinfoPattern = lazy.Regexp(`://([^/?#:@\[]*:\d*[^\d/?#@][^@]*(?:@[^/?#@]*)*|[^/?#]+)@`)
 
-	parameterPattern = regexp.MustCompile(`(?i)(?:[?&#;]|\\u0026)` +
+	parameterPattern = lazy.Regexp(`(?i)(?:[?&#;]|\\u0026)` +
 		`(?:[\w.-]*(?:key|token|secret|password|passwd|pwd|signature|credentials?|auth|authorization|jwt)` +
 		`|sig|code|pass)=` +
 		`((?:[^&#\\]|\\\\)+)`)
 
-	openAuthorityPattern = regexp.MustCompile(`://([^\s/@]*|[^\s/@:]*:\d*[^\s\d/@][^\s@]*)$`)
+	openAuthorityPattern = lazy.Regexp(`://([^\s/@]*|[^\s/@:]*:\d*[^\s\d/@][^\s@]*)$`)
 )
 
 // urlCredentials finds the user information of each URL in text, and the
@@ -28,8 +30,8 @@ func urlCredentials(text string) []span {
 		return nil
 	}
 	var spans []span
-	for _, at := range urlPattern.FindAllStringIndex(text, -1) {
-		for _, pattern := range []*regexp.Regexp{userinfoPattern, parameterPattern} {
+	for _, at := range urlPattern().FindAllStringIndex(text, -1) {
+		for _, pattern := range []*regexp.Regexp{userinfoPattern(), parameterPattern()} {
 			for _, match := range pattern.FindAllStringSubmatchIndex(text[at[0]:at[1]], -1) {
 				spans = append(spans, span{at[0] + match[2], at[0] + match[3]})
 			}
@@ -41,7 +43,7 @@ func urlCredentials(text string) []span {
 // unfinishedAuthority returns where text ends in what an "@" would have shown
 // to be a URL's user information, or its length if it does not.
 func unfinishedAuthority(text string) int {
-	if match := openAuthorityPattern.FindStringSubmatchIndex(text); match != nil {
+	if match := openAuthorityPattern().FindStringSubmatchIndex(text); match != nil {
 		return match[2]
 	}
 	return len(text)
