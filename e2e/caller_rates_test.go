@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -53,6 +54,15 @@ func TestACallCountsOnceAgainstItsCallersRate(t *testing.T) {
 	})
 }
 
+func TestEachCallOfAScriptCountsAgainstItsCallersRate(t *testing.T) {
+	r := newRig(t)
+	r.settings["scripts"] = true
+	r.server("a", back{"http", modern}, inReach)
+	r.admit(limitedToken("ann", "2/h"))
+	reply := runScript(r.dialWith(secretOf("ann"), r.listen(), modern), `for (;;) await tools.call("a__echo")`)
+	assert.Equal(t, []string{"a__echo ok", "a__echo ok", "a__echo not_delivered"}, innerCalls(reply))
+}
+
 func TestAnswersThatPatchbayDoesNotExpectAreCharged(t *testing.T) {
 	r := newRig(t)
 	s := r.server("a", back{"http", modern})
@@ -60,7 +70,7 @@ func TestAnswersThatPatchbayDoesNotExpectAreCharged(t *testing.T) {
 	c := r.dialWith(secretOf("ann"), r.listen(), modern)
 	assertEchoes(t, c, "a")
 	frame := c.Frame("9", "tools/call", object{"name": "a__echo", "requestState": "from another replica"})
-	assertDelivery(t, "unknown", c.Do("POST", frame, c.Header))
+	assertDelivery(t, "unknown", c.Do(http.MethodPost, frame, c.Header))
 	assert.Len(t, s.Calls("echo"), 1)
 }
 

@@ -119,7 +119,8 @@ func TestTheDrainFitsThePodsGracePeriod(t *testing.T) {
 	require.NoError(t, err)
 	preStop := time.Duration(pod.Containers[0].Lifecycle.PreStop.Sleep.Seconds) * time.Second
 	assert.Positive(t, preStop)
-	assert.Less(t, preStop+cfg.HTTP.DrainTimeout+cfg.Servers[0].StopTimeout, time.Duration(pod.GraceSeconds)*time.Second)
+	longest := preStop + cfg.HTTP.DrainTimeout + cfg.Servers[0].StopTimeout
+	assert.Less(t, longest, time.Duration(pod.GraceSeconds)*time.Second)
 }
 
 // podRoot returns a directory that stands for the pod's file system, with the

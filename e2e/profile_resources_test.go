@@ -25,7 +25,7 @@ func TestAProfileIsAResourceOfItsOwn(t *testing.T) {
 		r.settings["http"] = object{"publicUrl": publicSite + public.endpoint, "oidc": object{"issuer": p.Issuer()}}
 		url := r.listen()
 		resourceAt := func(path string) string {
-			return raw(r.get(url, metadataPath+path, nil).Raw).Get("resource").Text()
+			return r.get(url, metadataPath+path, nil).Raw.Get("resource").Text()
 		}
 
 		for _, header := range []http.Header{nil, bearing(secretOf("nobody"))} {

@@ -90,21 +90,23 @@ func TestAStrictClientSignsInAtAProfile(t *testing.T) {
 
 func signInAndList(t *testing.T, address string) (tools []string) {
 	t.Helper()
+	approve := func(_ context.Context, args *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
+		link, err := url.Parse(args.URL)
+		if err != nil {
+			return nil, err
+		}
+		assert.Equal(t, address, link.Query().Get("resource"))
+		return &auth.AuthorizationResult{Code: "code", State: link.Query().Get("state")}, nil
+	}
 	login, err := auth.NewAuthorizationCodeHandler(&auth.AuthorizationCodeHandlerConfig{
-		PreregisteredClient: &oauthex.ClientCredentials{ClientID: "strict"},
-		RedirectURL:         "http://127.0.0.1/callback",
-		AuthorizationCodeFetcher: func(_ context.Context, args *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
-			link, err := url.Parse(args.URL)
-			if err != nil {
-				return nil, err
-			}
-			assert.Equal(t, address, link.Query().Get("resource"))
-			return &auth.AuthorizationResult{Code: "code", State: link.Query().Get("state")}, nil
-		},
+		PreregisteredClient:      &oauthex.ClientCredentials{ClientID: "strict"},
+		RedirectURL:              "http://127.0.0.1/callback",
+		AuthorizationCodeFetcher: approve,
 	})
 	require.NoError(t, err)
 	client := sdk.NewClient(&sdk.Implementation{Name: "strict", Version: "1"}, nil)
-	session, err := client.Connect(t.Context(), &sdk.StreamableClientTransport{Endpoint: address, OAuthHandler: login}, nil)
+	transport := &sdk.StreamableClientTransport{Endpoint: address, OAuthHandler: login}
+	session, err := client.Connect(t.Context(), transport, nil)
 	require.NoError(t, err)
 	defer session.Close()
 	for tool, err := range session.Tools(t.Context(), nil) {

@@ -89,7 +89,7 @@ func (s *pipeServer) request(session string, body io.Reader) *http.Request {
 // call calls a tool in a new session, and returns the body of the response unread.
 func (s *pipeServer) call(client *http.Client, tool string) io.Reader {
 	r := s.request(s.open(), strings.NewReader(toolCall("1", tool)))
-	response, err := client.Do(r) //nolint:bodyclose // The cleanup closes it.
+	response, err := client.Do(r)
 	require.NoError(s.t, err)
 	s.t.Cleanup(func() { response.Body.Close() })
 	return response.Body

@@ -14,9 +14,10 @@ import (
 
 const healthCheck = "GET /healthz HTTP/1.1\r\nHost: localhost\r\n"
 
-// trickle writes a byte each second, until w is closed.
+// trickle writes a byte about once a second, until w is closed. No write
+// falls on the instant of a limit, where it would race with the hanging up.
 func trickle(w io.Writer) {
-	for range time.Tick(time.Second) {
+	for range time.Tick(1100 * time.Millisecond) {
 		if _, err := io.WriteString(w, " "); err != nil {
 			return
 		}
@@ -55,7 +56,10 @@ func TestHeadersAreBoundedInSize(t *testing.T) {
 
 func TestABodyHasAMinute(t *testing.T) {
 	inBothProtocols(t, func(t *testing.T, s *pipeServer, client *http.Client) {
-		for takes, want := range map[time.Duration]int{59 * time.Second: http.StatusOK, time.Hour: http.StatusRequestTimeout} {
+		for takes, want := range map[time.Duration]int{
+			59 * time.Second: http.StatusOK,
+			time.Hour:        http.StatusRequestTimeout,
+		} {
 			body, w := io.Pipe()
 			go trickle(w)
 			finish := time.AfterFunc(takes, func() {
