@@ -27,6 +27,7 @@ import (
 	"patchbay/internal/era/front"
 	"patchbay/internal/instances"
 	"patchbay/internal/invoke"
+	"patchbay/internal/logins"
 	"patchbay/internal/observe"
 	"patchbay/internal/observe/history"
 	"patchbay/internal/observe/logs"
@@ -88,6 +89,7 @@ type Proxy struct {
 	pins      pin.Store
 	instances *instances.Manager
 	approvals *policy.Approvals
+	logins    *logins.Service
 	eras      *front.Front
 	guard     *access.Guard
 	http      *upstream.HTTP
@@ -128,6 +130,8 @@ func New(c *Config, opts Options) *Proxy {
 	p.serverLogs = logs.NewStore(opts.StateDir, cfg.Path, p.log)
 	directory, _ := os.Getwd() // without one, servers of project scope get no root
 
+	p.guard = access.NewGuard(life, p.log)
+
 	// The layers follow, from the servers up to the clients.
 	p.instances = instances.NewManager(life, instances.Options{
 		Supervisor: supervisor.Options{
@@ -136,23 +140,28 @@ func New(c *Config, opts Options) *Proxy {
 			Pauses: new(supervisor.Pauses),
 		},
 		Directory: directory, Pins: p.pins, Events: p.events, OwnTools: builtin.Definitions,
+		OnReload: p.guard.Configure, // no sooner, or a new token would get in before its variables are known
 	})
 	p.approvals = policy.NewApprovals(p.log)
 	p.approvals.OnVerdict = p.events.Verdict
 	invoker := invoke.New(p.instances, p.approvals, results, p.events)
+	p.logins = logins.New(oauth.Store{StateDir: opts.StateDir, Redactor: p.redactor}, p.instances, p.log)
+	invoker.OfferLogin = p.logins.Offer
 	own := &builtin.Tools{
 		Instances: p.instances, Invoker: invoker, Results: results, ConfigError: controls{p}.ConfigError,
+		Logins: p.logins,
 	}
 	p.eras = front.New(&router{p.instances, invoker, own})
 	p.limits = upstream.Options{Log: p.log, MaxMessageSize: cfg.MaxMessageSize, Directory: directory}
-	p.guard = access.NewGuard(life, p.log)
 	p.http = upstream.NewHTTP(p.eras, p.guard, controls{p}.admin(), p.limits)
+	p.http.HandleLogins(p.logins)
 
 	p.Reload(c)
 	p.pruning.Go(func() {
 		catalogs.Prune()
 		results.Prune(0)
 		savedCalls.Prune()
+		p.logins.Prune()
 	})
 	return p
 }
@@ -181,7 +190,6 @@ func (p *Proxy) Reload(c *Config) {
 		}
 	}
 	p.configError.Store(new(""))
-	p.guard.Configure(cfg)
 	p.instances.Reload(cfg)
 }
 
@@ -199,8 +207,8 @@ func (p *Proxy) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) err
 }
 
 // Handler starts the servers and returns the HTTP endpoint: MCP at /mcp and /mcp/PROFILE, /healthz,
-// /readyz, /metrics, and the status page at /. The config's http section says who gets in.
-// Without one, only requests addressed to loopback do.
+// /readyz, /metrics, the pages of logins under /mcp/login/, and the status page at /.
+// The config's http section says who gets in. Without one, only requests addressed to loopback do.
 func (p *Proxy) Handler() http.Handler {
 	p.instances.BeginShared()
 	return p.http
@@ -222,6 +230,7 @@ func (p *Proxy) Close() {
 	if err := oauth.SaveUnsaved(); err != nil {
 		p.log.Warn("a renewed login was not saved, so its server may need a new one", "error", err)
 	}
+	p.logins.Close()
 	p.serverLogs.Close()
 	p.pruning.Wait()
 	p.announcing.Wait()

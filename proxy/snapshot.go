@@ -64,6 +64,7 @@ func (c controls) describe(instances []status.Instance) page.Server {
 		shown := page.Instance{
 			State: in.State, PID: in.PID, Directory: in.Directory, Uptime: in.Uptime(), Restarts: in.Restarts,
 			LastError: in.LastError, Advice: in.Advice(), Confined: in.Confined(), SandboxNote: in.SandboxNote(),
+			Identity: in.User(),
 		}
 		if in.Journal != nil {
 			shown.Log = in.Journal.Lines()

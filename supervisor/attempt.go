@@ -63,6 +63,14 @@ func (a *attempt) run(
 	}
 	link := a.link
 	link.unhurried = saved != nil
+	if err := link.takePlace(ctx); err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			link.releasePlace()
+		}
+	}()
 	launch, err := link.resolve(ctx, settings)
 	if err != nil {
 		return fmt.Errorf("cannot start: %w", err)

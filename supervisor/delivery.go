@@ -140,6 +140,9 @@ func (d *Delivery) Fail(ctx context.Context, c *call.Call, cause error) call.Rep
 	}
 	summary, stderr := d.describe(cause.Error())
 	reply := call.Unanswered(c.Method, outcome, strings.TrimSpace(summary+" "+outcome.Advice()+"\n"+stderr))
+	if !d.sent && needsLogin(cause) {
+		reply.NeedsLogin = d.instance.settings.Load().Name
+	}
 	if status, ok := errors.AsType[*downstream.StatusError](cause); ok && status.Detail != "" {
 		// The body of an HTTP error may repeat the arguments.
 		reply.Cause, _ = d.describe(strings.Replace(cause.Error(), ": "+status.Detail, "", 1))

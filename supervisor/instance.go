@@ -19,6 +19,7 @@ import (
 	"patchbay/internal/config"
 	"patchbay/internal/downstream"
 	"patchbay/internal/downstream/sandbox/egress"
+	"patchbay/internal/identity"
 	"patchbay/internal/observe/logs"
 	"patchbay/internal/observe/redact"
 	"patchbay/internal/observe/status"
@@ -35,6 +36,9 @@ type Options struct {
 	ConfigPath     string      // which a confined server must not reach
 	MaxMessageSize int
 	Pauses         *Pauses // without it the instance keeps its server's pauses to itself
+	// Quota is what the instance counts against while it runs, under Identity. It may be nil.
+	Quota    *Quota
+	Identity identity.Identity
 	// Environ is the environment that the server's process inherits from. Without it, that is patchbay's own.
 	Environ []string
 	// OnChange hears of each new status before any call can see it. It runs on the
@@ -72,12 +76,17 @@ type snapshot struct {
 	link      *link // nil unless the server is ready
 	downSince time.Time
 	coolUntil time.Time // before which a call prompts no attempt at a failed server
+	noRoom    bool      // it is idle because its last attempt found the Quota full
 	replaced  chan struct{}
 }
 
 // New returns an idle instance, with its saved catalog. It is supervised until ctx ends or it is retired.
 func New(ctx context.Context, settings *config.Server, opts Options) *Instance {
 	opts.Log = opts.Log.With("server", settings.Name)
+	if user := settings.Launch.Identity; !user.IsOperator() {
+		opts.Log = opts.Log.With("identity", user.Name)
+		opts.Pauses = nil // a server that holds one person back may well serve the others
+	}
 	if opts.Pauses == nil {
 		opts.Pauses = new(Pauses)
 	}
@@ -116,6 +125,15 @@ func (in *Instance) Load() (running, queued int) {
 	in.gate.mu.Lock()
 	defer in.gate.mu.Unlock()
 	return in.gate.running, in.gate.queued.calls
+}
+
+// LastUse returns when a call, a subscription or a task last needed the server, and whether one does now.
+func (in *Instance) LastUse() (last time.Time, inUse bool) {
+	in.gate.whileClosed(func(lastCall time.Time) { last, inUse = lastCall, in.gate.running+in.gate.queued.calls > 0 })
+	if held := in.interests.lastHeld(); held.After(last) {
+		last = held
+	}
+	return last, inUse || in.interests.any()
 }
 
 // Journal returns the last lines of the server's stderr and log messages, with the causes of its failures.

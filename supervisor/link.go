@@ -32,6 +32,7 @@ type link struct {
 	account  *oauth.Account // nil if patchbay does not log in to the server
 	loginID  string         // of the login that it began with
 	pause    *downstream.Pause
+	place    *place // nil unless it counts against a Quota
 	pid      int
 	stderr   *logs.Tail  // nil for a remote server
 	served   atomic.Bool // it has answered a call

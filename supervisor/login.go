@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -16,6 +17,9 @@ const loginPoll = time.Second
 var errLoginChanged = errors.New("has another login now")
 
 func needsLogin(err error) bool {
+	if down, ok := errors.AsType[*downError](err); ok {
+		return down.state == status.NeedsLogin
+	}
 	_, needs := errors.AsType[*oauth.LoginError](err)
 	return needs
 }
@@ -36,6 +40,26 @@ func (l *loop) openAccount() {
 
 func (in *Instance) accountOf(settings *config.Server) *oauth.Account {
 	return oauth.Store{StateDir: in.opts.StateDir, Redactor: in.opts.Redactor}.Account(settings)
+}
+
+// releaseAccount lets the redactor forget the tokens of an identity that has gone.
+func (l *loop) releaseAccount() {
+	if !l.settings.Load().Launch.Identity.IsOperator() && l.lastAccount != nil {
+		l.lastAccount.Release()
+	}
+}
+
+// FollowLogin takes up a new login or a logout at once, and returns when the server has been tried with it.
+func (in *Instance) FollowLogin(ctx context.Context) {
+	_ = in.orderStart(ctx, func(l *loop) { // the outcome is in the instance's status
+		link := l.next.link
+		stale := link != nil && link.account.LoginID() != link.loginID
+		if stale || link == nil && l.next.State != status.Stopped {
+			l.disconnect()
+			l.resetFailures()
+			l.launch(status.Starting)
+		}
+	})
 }
 
 // awaitLogin leaves the server alone until its login is another than the one that link had, or a call comes.

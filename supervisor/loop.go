@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -30,9 +31,10 @@ type loop struct {
 	era          era.Era
 	savedCatalog savedCatalog
 
-	account    *oauth.Account
-	refused    *link // the last one whose login was not enough, until another is ready
-	awaitsSave bool  // the login that it lacked will be back once another process has saved it
+	account     *oauth.Account
+	lastAccount *oauth.Account // that of the last attempt
+	refused     *link          // the last one whose login was not enough, until another is ready
+	awaitsSave  bool           // the login that it lacked will be back once another process has saved it
 
 	attempt  *attempt
 	waiters  []chan<- error // for the outcome of the attempt
@@ -63,6 +65,7 @@ func newLoop(ctx context.Context, in *Instance) *loop {
 func (l *loop) run() {
 	defer close(l.ended)
 	defer l.hideSecrets() // which lets the redactor forget them in time
+	defer l.releaseAccount()
 	defer l.draining.Wait()
 	defer close(l.ordersEnded)
 	for !l.retired {
@@ -129,6 +132,7 @@ func (l *loop) onTimer() {
 // launch begins an attempt, during which the instance shows the given state.
 func (l *loop) launch(state status.State) {
 	l.timer.Stop()
+	l.next.noRoom = false
 	l.publish(state)
 	l.attempt = l.try(l.ctx, l.audience, l.era, l.savedCatalog.saved, l.account)
 }
@@ -136,6 +140,7 @@ func (l *loop) launch(state status.State) {
 func (l *loop) onAttemptEnded(err error) {
 	attempt := l.attempt
 	l.attempt, l.era, l.next.FirstStart = nil, attempt.era, false
+	l.lastAccount = cmp.Or(attempt.link.account, l.lastAccount)
 	if attempt.prompted {
 		l.next.coolUntil = attempt.began.Add(coolDown)
 	}
@@ -152,6 +157,9 @@ func (l *loop) onAttemptEnded(err error) {
 	tools := len(attempt.catalog.Items(catalog.Tools))
 	l.opts.Log.Info("ready", "era", l.era, "tools", tools, "took", l.next.StartTime.Round(time.Millisecond))
 	l.adopt(attempt.catalog)
+	if place := attempt.link.place; place != nil {
+		close(place.ready)
+	}
 	l.catchUp()
 	l.sendOutcome(nil)
 	l.watchIdleness()

@@ -71,7 +71,11 @@ func (in *Instance) confinedSpawner(launch config.Launch) spawner {
 	}
 	if in.opts.StateDir != "" {
 		// The name is short, since the path of a socket in the temporary folder may have only 108 bytes.
-		name := state.Digest(state.Spelling(in.opts.ConfigPath) + "\n" + in.settings.Load().Name)[:12]
+		owner := state.Spelling(in.opts.ConfigPath) + "\n" + in.settings.Load().Name
+		if !launch.Identity.IsOperator() {
+			owner += "\n" + launch.Identity.Key
+		}
+		name := state.Digest(owner)[:12]
 		opts.Folder = filepath.Join(in.opts.StateDir, "sandbox", name)
 	}
 	return func(ctx context.Context, spec process.Spec) (child, error) { return sandbox.Start(ctx, spec, opts) }

@@ -11,6 +11,14 @@ import (
 
 var errStopped = errors.New("has been stopped")
 
+// A downError says why a server is down, after an attempt that the call has waited for.
+type downError struct {
+	cause string
+	state status.State
+}
+
+func (e *downError) Error() string { return e.cause }
+
 // awaitLink returns the connection to the ready server, other than spent, once the server wants requests.
 func (in *Instance) awaitLink(ctx context.Context, arrived time.Time, spent *link) (*link, error) {
 	snap := in.snapshot.Load()
@@ -39,13 +47,13 @@ func (in *Instance) awaitLink(ctx context.Context, arrived time.Time, spent *lin
 		if found == nil && snap.link == nil {
 			found = snap
 		}
-		switch down := snap.State == status.Failed || snap.State == status.NeedsLogin; {
+		switch down := snap.State == status.Failed || snap.State == status.NeedsLogin || snap.noRoom; {
 		case snap.link != nil && snap.link != spent:
 			return snap.link, nil
 		case snap.State == status.Stopped:
 			return nil, errStopped
 		case down && (snap.Falls > found.Falls || time.Now().Before(snap.coolUntil)):
-			return nil, errors.New(snap.LastError)
+			return nil, &downError{snap.LastError, snap.State}
 		case down || snap.State == status.Idle:
 			in.Wake()
 		}

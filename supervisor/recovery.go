@@ -47,10 +47,17 @@ func (l *loop) onBroken() {
 	l.recordFailure(link.explain(cause), link, true)
 }
 
-// recordFailure counts a failure. The want of a login is none, since no restart would help.
+// recordFailure counts a failure. The want of a login or of room is none, since no restart would help.
 func (l *loop) recordFailure(cause error, link *link, wasReady bool) {
 	if needsLogin(cause) {
 		l.awaitLogin(cause, link)
+		return
+	}
+	if _, noRoom := errors.AsType[*noRoomError](cause); noRoom {
+		l.next.Falls++
+		l.next.LastError, l.next.noRoom = cause.Error(), true
+		l.opts.Log.Warn(l.next.LastError)
+		l.publish(status.Idle)
 		return
 	}
 	l.failures++

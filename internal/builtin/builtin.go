@@ -13,6 +13,7 @@ import (
 	"patchbay/internal/config/suggest"
 	"patchbay/internal/instances"
 	"patchbay/internal/invoke"
+	"patchbay/internal/logins"
 	"patchbay/internal/policy/spill"
 	"patchbay/internal/wire"
 	"patchbay/registry"
@@ -25,6 +26,7 @@ type Tools struct {
 	Instances *instances.Manager
 	Invoker   *invoke.Invoker
 	Results   *spill.Store
+	Logins    *logins.Service
 	// ConfigError returns why the last edit of the config is not in effect, or "".
 	ConfigError func() string
 
@@ -48,6 +50,7 @@ type tool struct {
 
 var all = []tool{
 	statusTool, searchTool, callTool, readTool, listResourcesTool, readResourceTool, listPromptsTool, getPromptTool,
+	loginTool,
 	scriptTool,
 }
 

@@ -42,6 +42,8 @@ type Reply struct {
 	Outcome Outcome
 	// Cause is why patchbay itself has ended the call, for the operator. It quotes no payload.
 	Cause string
+	// NeedsLogin names the server, if the call did not reach it for want of a login.
+	NeedsLogin string
 	// Tool is the server's tool that the reply is from, if any. An older client needs its output schema.
 	Tool *Item
 }

@@ -69,6 +69,9 @@ func (a *app) check(cmd *cobra.Command, names ...string) error {
 		case status.NeedsLogin:
 			row[1] = string(s.State)
 		}
+		if isLeftToUsers(cfg, s) {
+			row[1] = "per-user"
+		}
 		rows = append(rows, row)
 	}
 	for _, name := range cfg.Disabled {
@@ -85,6 +88,9 @@ func (a *app) check(cmd *cobra.Command, names ...string) error {
 	for _, s := range servers {
 		if s.State == status.Ready {
 			reportRemarks(out, s)
+		} else if isLeftToUsers(cfg, s) {
+			fmt.Fprintf(out, "\n%s is not checked, since it runs with each person's own credentials.\n%s\n",
+				oneLine(s.Name), indent("For the operator it "+s.LastError))
 		} else {
 			cause, advice := indent("It "+s.LastError), indent("Next: "+s.Advice())
 			fmt.Fprintf(out, "\n%s failed.\n%s\n%s\n", oneLine(s.Name), cause, advice)
@@ -104,7 +110,15 @@ func (a *app) check(cmd *cobra.Command, names ...string) error {
 	return err
 }
 
-func hasSearchedTool(s status.Instance) bool { return slices.ContainsFunc(s.Tools(), s.Settings.Searches) }
+func hasSearchedTool(s status.Instance) bool {
+	return slices.ContainsFunc(s.Tools(), s.Settings.Searches)
+}
+
+// isLeftToUsers reports whether a server of a team lacks only what each person brings, and the operator need not have.
+func isLeftToUsers(cfg *config.Config, s status.Instance) bool {
+	personal := s.State == status.NeedsLogin || s.Settings.LacksOnlyUserVariables()
+	return personal && cfg.HTTP.Guarded && s.Settings.Scope == config.ScopeUser
+}
 
 func reportProfiles(out io.Writer, target control.Target) {
 	directory, _ := os.Getwd()

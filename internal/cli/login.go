@@ -12,7 +12,6 @@ import (
 
 	"patchbay/internal/config"
 	"patchbay/internal/downstream/oauth"
-	"patchbay/internal/observe/redact"
 )
 
 func (a *app) loginCommands() []*cobra.Command {
@@ -26,14 +25,33 @@ the address at which the browser ends up. Running instances need no restart.`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeServers,
 		RunE:              a.withAccount(login),
-	}, {
-		Use:               "logout SERVER",
-		Short:             "Forget the login to a server, and revoke its tokens",
-		Example:           "  patchbay logout linear",
-		Args:              cobra.ExactArgs(1),
+	}, a.logoutCommand(), a.loginsCommand()}
+}
+
+func (a *app) logoutCommand() *cobra.Command {
+	var who string
+	cmd := &cobra.Command{
+		Use:   "logout SERVER",
+		Short: "Forget the login to a server, and revoke its tokens",
+		Example: `  patchbay logout linear
+  patchbay logout linear --identity token:ada
+  patchbay logout --identity token:ada   # of every server`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("identity") {
+				return cobra.MaximumNArgs(1)(cmd, args)
+			}
+			return cobra.ExactArgs(1)(cmd, args)
+		},
 		ValidArgsFunction: a.completeServers,
-		RunE:              a.withAccount(logout),
-	}}
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("identity") { // even if it is empty, which must not log the operator out
+				return a.logoutIdentity(cmd, who, args)
+			}
+			return a.withAccount(logout)(cmd, args)
+		},
+	}
+	cmd.Flags().StringVar(&who, "identity", "", "log out the identity with this `name` or key, and not the operator")
+	return cmd
 }
 
 // An accountCommand is what login or logout does with the account of the named server.
@@ -53,12 +71,10 @@ func (a *app) withAccount(run accountCommand) func(*cobra.Command, []string) err
 		if server.Problem != nil {
 			return fmt.Errorf("server %q: %w", server.Name, server.Problem)
 		}
-		stateDir, err := config.StateDir()
+		store, err := loginStore(cfg)
 		if err != nil {
 			return err
 		}
-		store := oauth.Store{StateDir: stateDir, Redactor: new(redact.Redactor)}
-		store.Redactor.Add(cfg.Secrets()...)
 		if server.Launch.Transport != config.Stdio { // a child takes no login, so its commands need not run
 			server, err = server.Resolve(cmd.Context(), config.Launcher{Hide: store.Redactor.Add})
 		}

@@ -134,11 +134,14 @@ func printStatus(out io.Writer, rows []control.Row) {
 		table = append(table, []string{
 			row.Name, string(row.State), pid, strconv.Itoa(row.Tools), strconv.Itoa(row.Restarts),
 			seconds(row.Uptime), strconv.Itoa(row.Calls), strconv.Itoa(row.Errors), seconds(row.Latency),
-			strconv.Itoa(row.ProxyPID), row.Version, row.Scope + " " + row.Directory,
+			strconv.Itoa(row.ProxyPID), row.Version, row.Scope + " " + row.Directory + row.Identity,
 		})
 		if row.LastError != "" && row.State != status.Ready {
-			advice := cmp.Or(row.Advice, "patchbay is trying again.")
-			details = append(details, oneLine(row.Name)+":\n"+indent("It "+row.LastError+"\n"+advice))
+			advice, label := cmp.Or(row.Advice, "patchbay is trying again."), row.Name
+			if row.Identity != "" {
+				label += " of " + row.Identity
+			}
+			details = append(details, oneLine(label)+":\n"+indent("It "+row.LastError+"\n"+advice))
 		}
 		if row.PinNote != "" {
 			details = append(details, oneLine(row.Name+" "+row.PinNote+"."))

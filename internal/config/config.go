@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"slices"
 	"time"
+
+	"patchbay/internal/identity"
 )
 
 // Config is a valid configuration.
@@ -119,6 +121,9 @@ type Launch struct {
 
 	Protocol Protocol
 	Roots    bool
+
+	// Identity is whom a server of user scope runs for, and so whose logins, saved catalog and private home it has.
+	Identity identity.Identity `json:",omitzero"`
 }
 
 // Transport is the way to reach a server.
@@ -151,6 +156,7 @@ const (
 	ScopeShared  Scope = "shared"
 	ScopeProject Scope = "project" // the clients in one working directory
 	ScopeSession Scope = "session" // one client
+	ScopeUser    Scope = "user"    // the clients of one identity
 )
 
 // Rate allows Count calls in each period Per. The zero value is no limit.

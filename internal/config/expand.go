@@ -18,17 +18,33 @@ type expander struct {
 	workspace string // "" unless the config file lies in a project
 	secrets   secretSet
 	consulted []string // the variables looked up, set or not
-	problems  []string
+	problems  problems
 
 	envFile envFile
 	// references says what becomes of a reference to a secret, and launching holds the state of a launch.
 	references referenceMode
 	launching  *launching
 	deferred   bool // a placeholder has been written
+
+	// user is whose values ${user:KEY} stands for. Where it can stand for nobody's, misplacedUser hears of it.
+	user          *user
+	misplacedUser func(written string)
+}
+
+// problems is all that an expansion lacks, as one error.
+type problems []error
+
+func (ps problems) Error() string {
+	texts := make([]string, len(ps))
+	for i, problem := range ps {
+		texts[i] = problem.Error()
+	}
+	return strings.Join(texts, "; ")
 }
 
 func newExpander(configPath string, secrets secretSet) *expander {
 	x := &expander{dir: filepath.Dir(configPath), secrets: secrets}
+	x.misplacedUser = x.refuseUser
 	if dir, err := filepath.Abs(x.dir); err == nil {
 		x.dir = dir
 	}
@@ -42,8 +58,10 @@ func newExpander(configPath string, secrets secretSet) *expander {
 	return x
 }
 
-func (x *expander) failf(format string, args ...any) {
-	if problem := fmt.Sprintf(format, args...); !slices.Contains(x.problems, problem) {
+func (x *expander) failf(format string, args ...any) { x.fail(fmt.Errorf(format, args...)) }
+
+func (x *expander) fail(problem error) {
+	if !slices.ContainsFunc(x.problems, func(known error) bool { return known.Error() == problem.Error() }) {
 		x.problems = append(x.problems, problem)
 	}
 }
@@ -52,7 +70,7 @@ func (x *expander) problem() error {
 	if len(x.problems) == 0 {
 		return nil
 	}
-	return errors.New(strings.Join(x.problems, "; "))
+	return x.problems
 }
 
 // expand replaces the variables and references in s, and reports whether all had a value.
@@ -95,6 +113,9 @@ func (x *expander) fill(p piece) (value string, ok bool) {
 	}
 	if p.kind != "" {
 		return x.fillReference(p)
+	}
+	if p.source == "user" {
+		return x.fillUser(p)
 	}
 	value, err := x.lookup(p.source, p.name)
 	if err == nil {

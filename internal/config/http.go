@@ -19,6 +19,7 @@ type Endpoint struct {
 	PublicURL      *url.URL
 	DrainTimeout   time.Duration
 	Rates
+	Users Users
 
 	// Guarded is set when clients must authenticate, even if no credential is left that could.
 	Guarded bool
@@ -50,6 +51,7 @@ type httpDraft struct {
 	origins                     []template
 	drain                       time.Duration
 	guarded                     bool
+	users                       Users
 	oidc                        oidcDraft
 	line                        int
 }
@@ -57,6 +59,7 @@ type httpDraft struct {
 type tokenDraft struct {
 	name, token, profile template
 	rate                 Rate
+	variables            pairs
 	line                 int
 }
 
@@ -65,6 +68,7 @@ type oidcDraft struct {
 	scopes                  []template
 	profiles                []pair
 	rate                    Rate
+	subjects                []subjectDraft
 	line                    int
 }
 
@@ -77,6 +81,8 @@ func (d *httpDraft) keys() section {
 		named("tls", strict{d.tlsKeys()}),
 		named("publicUrl", text(&d.publicURL)),
 		named("drainTimeout", scalar(&d.drain, parseDuration)),
+		named("maxInstances", scalar(&d.users.MaxInstances, limit(0))),
+		named("maxInstancesPerIdentity", scalar(&d.users.MaxPerIdentity, limit(0))),
 	}
 }
 
@@ -90,6 +96,7 @@ func (d *tokenDraft) keys() section {
 		named("token", text(&d.token)),
 		named("rateLimit", scalar(&d.rate, parseRate)),
 		named("profile", restriction(&d.profile)),
+		named("variables", variables(&d.variables)),
 	}
 }
 
@@ -101,6 +108,7 @@ func (d *oidcDraft) keys() section {
 		named("rateLimit", scalar(&d.rate, parseRate)),
 		named("profileClaim claim", restriction(&d.claim)),
 		named("profiles", valueFunc(d.readProfiles)),
+		named("subjects", valueFunc(d.readSubjects)),
 	}
 }
 

@@ -45,6 +45,7 @@ func (p *parser) http(f *file) {
 		h.OIDC = r.oidc(&d.oidc, h.PublicURL)
 	}
 	h.Rates = r.rates(d)
+	h.Users = r.users(d, h.OIDC)
 	h.Problem = r.problem()
 	if h.Problem != nil {
 		p.warnf(d.line, "http cannot be served: %v", h.Problem)

@@ -36,7 +36,7 @@ func newFile(path string) *file {
 			Profiles:       map[string]*Profile{},
 			secrets:        secretSet{},
 		},
-		http: httpDraft{drain: 20 * time.Second},
+		http: httpDraft{drain: 20 * time.Second, users: Users{MaxInstances: 1024, MaxPerIdentity: 64}},
 		defaults: draft{Server: Server{
 			Launch:         Launch{Protocol: ProtocolAuto, Roots: true},
 			Scope:          ScopeShared,
@@ -106,7 +106,7 @@ func (d *draft) keys() section {
 		named("scope", scalar(&d.Scope, scopes.parse)),
 		named("minTools", scalar(&d.MinTools, atLeast(0, parseInt))),
 		named("start", scalar(&d.Lazy, startModes.parse)),
-		named("idleTimeout", scalar(&d.IdleTimeout, parseDuration)),
+		named("idleTimeout", scalar(&d.idleTimeout, optional(parseDuration))),
 		named("startTimeout", scalar(&d.StartTimeout, parseDuration)),
 		named("stopTimeout", scalar(&d.StopTimeout, parseDuration)).addedLater(),
 		named("readyWait", scalar(&d.ReadyWait, parseDuration)),
@@ -145,6 +145,7 @@ var (
 	protocols  = enum[Protocol]{{"auto", ProtocolAuto}, {"legacy", ProtocolLegacy}, {"modern", ProtocolModern}}
 	scopes     = enum[Scope]{
 		{"shared global", ScopeShared}, {"project workspace", ScopeProject}, {"session", ScopeSession},
+		{"user", ScopeUser},
 	}
 	logFormats = enum[string]{{"text plain", "text"}, {"json", "json"}}
 	logLevels  = enum[string]{

@@ -37,21 +37,32 @@ type deferredLaunch struct {
 	written        draft
 	dir, workspace string
 	envFile        envFile
+	user           *user    // nil unless the server is of user scope
+	otherProblems  problems // those that are not about the launch, and so are the same for every user
 }
 
 func newDeferredLaunch(written draft, x *expander) *deferredLaunch {
 	file := x.envFile
-	if hasPlaceholder(file.path) {
+	if file.path == "" || hasPlaceholder(file.path) { // a later expansion may find its path
 		file = envFile{template: file.template}
 	}
-	return &deferredLaunch{written, x.dir, x.workspace, file}
+	return &deferredLaunch{written: written, dir: x.dir, workspace: x.workspace, envFile: file, user: x.user}
+}
+
+func (d *deferredLaunch) expander(references referenceMode) *expander {
+	x := &expander{
+		dir: d.dir, workspace: d.workspace, envFile: d.envFile, user: d.user,
+		secrets: secretSet{}, references: references,
+	}
+	x.misplacedUser = x.refuseUser
+	return x
 }
 
 // launching is the state of one call of Resolve.
 type launching struct {
 	ctx     context.Context
 	environ []string
-	fetched map[string]fetchResult // by the identity of the reference
+	fetched map[string]fetchResult // by referenceKey
 	failure *ReferenceError
 }
 
@@ -70,10 +81,8 @@ func (s *Server) Resolve(ctx context.Context, launcher Launcher) (*Server, error
 		return s, nil
 	}
 	state := &launching{ctx: ctx, environ: launcher.Environ, fetched: map[string]fetchResult{}}
-	x := &expander{
-		dir: s.deferred.dir, workspace: s.deferred.workspace, envFile: s.deferred.envFile,
-		secrets: secretSet{}, references: fetchReferences, launching: state,
-	}
+	x := s.deferred.expander(fetchReferences)
+	x.launching = state
 	d, p := s.deferred.written, newParser("")
 	d.resolveLaunch(p, x)
 	x.secrets.addLaunch(d.Launch)
@@ -86,6 +95,7 @@ func (s *Server) Resolve(ctx context.Context, launcher Launcher) (*Server, error
 	}
 	resolved := *s
 	resolved.Launch, resolved.deferred, resolved.writtenURL = d.Launch, nil, s.Launch.URL
+	resolved.Launch.Identity = s.Launch.Identity
 	return &resolved, nil
 }
 
@@ -95,10 +105,10 @@ func (x *expander) fetch(p piece, reference secrets.Reference) (value string, ok
 	if l.failure != nil || len(x.problems) > 0 { // the launch is lost, so nobody need be asked for another secret
 		return x.missing(), false
 	}
-	result, known := l.fetched[identity(reference)]
+	result, known := l.fetched[referenceKey(reference)]
 	if !known {
 		result.value, result.err = reference.Fetch(l.ctx, l.environ)
-		l.fetched[identity(reference)] = result
+		l.fetched[referenceKey(reference)] = result
 	}
 	switch {
 	case result.err == nil:

@@ -121,6 +121,7 @@ func TestBuiltInDefaults(t *testing.T) {
 			Restart: true, MaxRestarts: -1, MaxBackoff: 30 * time.Second, MaxConcurrent: 64,
 			Scope: ScopeShared, MaxResultSize: 8 << 20,
 		}},
-		HTTP: Endpoint{DrainTimeout: 20 * time.Second}, Digest: c.Digest, secrets: c.secrets,
+		HTTP:   Endpoint{DrainTimeout: 20 * time.Second, Users: Users{MaxInstances: 1024, MaxPerIdentity: 64}},
+		Digest: c.Digest, secrets: c.secrets,
 	}, c)
 }

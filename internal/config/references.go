@@ -47,13 +47,13 @@ func (x *expander) fillReference(p piece) (value string, ok bool) {
 	case x.references == fetchReferences:
 		return x.fetch(p, reference)
 	case !p.hasFallback:
-		return x.placeholder(identity(reference)), true
+		return x.placeholder(referenceKey(reference)), true
 	}
 	// What the fallback lacks matters only if it is needed, so a copy takes its problems.
 	trial := *x
 	fallback, _ := trial.joinPath(p.fallback)
 	x.consulted = trial.consulted
-	return x.placeholder(identity(reference), fallback), true
+	return x.placeholder(referenceKey(reference), fallback), true
 }
 
 // reference expands the variables within a reference.
@@ -95,8 +95,8 @@ func (x *expander) consultShellVariables(command string) {
 	}
 }
 
-// identity is equal for references that fetch the same.
-func identity(r secrets.Reference) string {
+// referenceKey is equal for references that fetch the same.
+func referenceKey(r secrets.Reference) string {
 	words := []string{string(r.Kind), r.Dir}
 	for _, part := range r.Parts {
 		words = append(words, fmt.Sprint(part.IsValue), part.Text)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"gopkg.in/yaml.v3"
@@ -25,6 +26,8 @@ type draft struct {
 	oauth        oauthDraft
 	sandbox      sandboxDraft
 	prefix       *string
+	idleTimeout  *time.Duration
+	line         int
 }
 
 // kind holds the keys that decide between a child process and a remote server.
@@ -110,7 +113,8 @@ func (p *parser) servers(f *file) {
 		if d.sandbox.on && d.command.text == "" && d.sandbox.node != f.defaults.sandbox.node {
 			p.warnf(d.sandbox.node.Line, "%s is not confined: it runs elsewhere, and sandbox applies only to a command", label)
 		}
-		d.Name, d.Prefix = e.name, *cmp.Or(d.prefix, &e.name)
+		d.Name, d.Prefix, d.line = e.name, *cmp.Or(d.prefix, &e.name), e.line
+		d.applyScope()
 		d.ConfirmTimeout = cmp.Or(d.ConfirmTimeout, f.confirmTimeout)
 		f.Servers = append(f.Servers, d.resolve(p, &f.Config))
 	}
@@ -118,18 +122,36 @@ func (p *parser) servers(f *file) {
 	f.Variables = slices.Compact(f.Variables)
 }
 
+// applyScope settles when the server runs. One of user scope would otherwise run for everybody who ever came.
+func (d *draft) applyScope() {
+	if d.Scope == ScopeUser {
+		d.Lazy, d.IdleTimeout = true, userIdleTimeout
+	}
+	if d.idleTimeout != nil {
+		d.IdleTimeout = *d.idleTimeout
+	}
+}
+
 // resolve expands the keys that apply to the server's transport. The others may
 // come from defaults that were meant for the other kind, and must not fail it.
 func (d *draft) resolve(p *parser, c *Config) *Server {
 	x := newExpander(p.path, c.secrets)
 	x.envFile.template, x.references = d.envFile.text, deferReferences
+	if d.Scope == ScopeUser {
+		x.user = new(user)
+	}
+	x.misplacedUser = func(written string) { p.failf(d.line, "server %q: "+misplacedUser, d.Name, written) }
 	written := *d
 	d.resolveLaunch(p, x)
 	if x.deferred {
 		d.deferred = newDeferredLaunch(written, x)
 	}
 	x.references = refuseReferences
+	launchProblems := len(x.problems)
 	d.resolveOverrides(x)
+	if d.deferred != nil {
+		d.deferred.otherProblems = x.problems[launchProblems:]
+	}
 	c.secrets.addLaunch(d.Launch)
 	c.Variables = slices.Concat(c.Variables, x.consulted, d.Launch.Inherit)
 	d.Problem = x.problem()

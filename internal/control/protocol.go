@@ -96,6 +96,7 @@ type Row struct {
 	Era            string           `json:"era,omitempty"`
 	Scope          string           `json:"scope"`
 	Directory      string           `json:"directory,omitempty"`
+	Identity       string           `json:"identity,omitempty"` // of an instance of user scope
 	Advice         string           `json:"advice,omitempty"`
 	PinNote        string           `json:"pinNote,omitempty"`
 	Confined       bool             `json:"confined,omitempty"`
@@ -137,6 +138,7 @@ func Rows(target Target) []Row {
 			Era:            s.Era,
 			Scope:          string(s.Settings.Scope),
 			Directory:      s.Directory,
+			Identity:       s.User(),
 			Advice:         s.Advice(),
 			PinNote:        s.PinNote(),
 			Confined:       s.Confined(),

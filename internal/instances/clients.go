@@ -17,7 +17,11 @@ func (m *Manager) BeginShared() { m.begin(nil, true) }
 
 // Begin gives a caller the instances that it lacks, starts them, and returns its scope.
 func (m *Manager) Begin(caller *call.Caller) *CallerScope {
-	if scope := m.Scope(caller); scope.begun {
+	scope := m.Scope(caller)
+	if scope.own != nil {
+		scope.own.user.lastSeen.Store(time.Now().UnixNano())
+	}
+	if scope.begun {
 		return scope
 	}
 	m.begin(caller, true)
@@ -27,6 +31,18 @@ func (m *Manager) Begin(caller *call.Caller) *CallerScope {
 // begin starts a caller's instances, or with nil the shared ones. A client's
 // first lists wait for them; after a reload they are announced when they come.
 func (m *Manager) begin(caller *call.Caller, holdLists bool) {
+	if caller == nil || caller.Identity.IsOperator() {
+		m.beginMain(caller, holdLists)
+		return
+	}
+	if !m.Scope(caller).mainBegun { // replacing the main Set costs every client a new scope
+		m.beginMain(caller, holdLists)
+	}
+	m.beginUser(caller, holdLists)
+}
+
+// beginMain is begin for the instances in the main Set.
+func (m *Manager) beginMain(caller *call.Caller, holdLists bool) {
 	var orders []func()
 	var keys []memberKey
 	m.update(func(next *Set) {
@@ -35,28 +51,31 @@ func (m *Manager) begin(caller *call.Caller, holdLists bool) {
 		}
 		next.begun = true
 		m.openToAll = m.openToAll || caller == nil
-		keys = m.addMissingLocked(next, caller)
-		keys = slices.DeleteFunc(keys, func(key memberKey) bool { return next.members[key].begun })
-		until := next.at.Add(next.config.StartupWait)
-		for _, key := range keys {
-			next.edit(key, func(member *Member) {
-				member.callsUntil = until
-				if holdLists {
-					member.listsUntil = until
-				}
-			})
-			orders = append(orders, m.beginOrderLocked(next.members[key], caller))
-		}
-		if len(keys) > 0 {
-			m.wakeAfterStartupWaitLocked(next)
-		}
+		keys, orders = m.prepareLocked(next, m.addMissingLocked(next, caller), caller, holdLists)
 	})
 	runAll(orders)
-	m.update(func(next *Set) {
-		for _, key := range keys {
-			next.edit(key, func(member *Member) { member.begun = true })
-		}
-	})
+	m.update(func(next *Set) { next.markBegun(keys) })
+}
+
+// prepareLocked returns those of the keys whose members have not begun, and the orders that start them.
+func (m *Manager) prepareLocked(
+	next *Set, keys []memberKey, caller *call.Caller, holdLists bool,
+) (_ []memberKey, orders []func()) {
+	keys = slices.DeleteFunc(keys, func(key memberKey) bool { return next.members[key].begun })
+	until := next.at.Add(next.config.StartupWait)
+	for _, key := range keys {
+		next.edit(key, func(member *Member) {
+			member.callsUntil = until
+			if holdLists {
+				member.listsUntil = until
+			}
+		})
+		orders = append(orders, m.beginOrderLocked(next.members[key], caller))
+	}
+	if len(keys) > 0 {
+		m.wakeAfterStartupWaitLocked(next)
+	}
+	return keys, orders
 }
 
 // beginOrderLocked returns the order that starts a member.
@@ -67,6 +86,10 @@ func (m *Manager) beginOrderLocked(member *Member, caller *call.Caller) func() {
 		owner = caller
 	case config.ScopeProject:
 		root = caller.Directory
+	case config.ScopeUser:
+		if !caller.Identity.IsOperator() {
+			owner = nil
+		}
 	}
 	return func() {
 		if stopped {
@@ -85,6 +108,7 @@ func (m *Manager) Watch(ctx context.Context, caller *call.Caller, good func(*Cal
 		}
 		select {
 		case <-scope.set.replaced:
+		case <-scope.ownReplaced():
 		case <-ctx.Done():
 		case <-m.life.Done():
 		}
@@ -116,7 +140,7 @@ func (m *Manager) retireWithSession(caller *call.Caller) {
 	}
 	m.update(func(next *Set) {
 		delete(next.clients, caller.Session)
-		m.views.forget(next.scopeKey(caller))
+		m.viewsOf(next.users.of(caller.Identity)).forget(next.scopeKey(caller))
 		next.retire(func(_ memberKey, member *Member) bool { return member.session == caller.Session })
 		if caller.Shell() != nil {
 			m.keepForShellLocked(next, caller)

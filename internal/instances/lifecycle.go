@@ -13,6 +13,7 @@ import (
 type lifecycleRecorder struct {
 	events    *observe.Stream
 	directory string
+	identity  string // the name of its user, if it is of user scope
 	last      status.Server
 	attempt   string // "start" or "restart", while one is under way
 	began     time.Time
@@ -22,7 +23,7 @@ func (r *lifecycleRecorder) record(now status.Server) {
 	last := r.last
 	r.last = now
 	e := call.Event{
-		Kind: call.EventLifecycle, Server: now.Name, Directory: r.directory, PID: now.PID,
+		Kind: call.EventLifecycle, Server: now.Name, Directory: r.directory, Identity: r.identity, PID: now.PID,
 		From: string(cmp.Or(last.State, status.Idle)), State: string(now.State),
 		Restarted: now.Restarts > last.Restarts,
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"patchbay/internal/call"
+	"patchbay/internal/identity"
 	"patchbay/internal/wire"
 	"patchbay/supervisor"
 )
@@ -25,61 +26,108 @@ type Listener interface {
 }
 
 type listeners struct {
-	mu    sync.Mutex
-	shown map[Listener]*View // what each was last told of; nil before its first lists
+	mu         sync.Mutex
+	byIdentity map[identity.Identity]shownViews
 }
 
-func (ls *listeners) all() []Listener {
+// shownViews holds what each listener was last told of. That is nil before its first lists.
+type shownViews map[Listener]*View
+
+func (ls *listeners) all() (all []Listener) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
-	return slices.Collect(maps.Keys(ls.shown))
+	for _, shown := range ls.byIdentity {
+		all = slices.AppendSeq(all, maps.Keys(shown))
+	}
+	return all
+}
+
+func (ls *listeners) of(id identity.Identity) []Listener {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	return slices.Collect(maps.Keys(ls.byIdentity[id]))
+}
+
+// concernedBy returns those who may have an instance that is in the Set of the given identity.
+func (ls *listeners) concernedBy(user identity.Identity) []Listener {
+	if user.IsOperator() {
+		return ls.all()
+	}
+	return ls.of(user)
 }
 
 // AddListener sends l its notices, until RemoveListener.
 func (m *Manager) AddListener(l Listener) {
-	ls := &m.listeners
+	ls, id := &m.listeners, l.Caller().Identity
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
-	if ls.shown == nil {
-		ls.shown = map[Listener]*View{}
+	if ls.byIdentity == nil {
+		ls.byIdentity = map[identity.Identity]shownViews{}
 	}
-	ls.shown[l] = nil
+	if ls.byIdentity[id] == nil {
+		ls.byIdentity[id] = shownViews{}
+	}
+	ls.byIdentity[id][l] = nil
 	if scope := m.Scope(l.Caller()); scope.Listable() {
-		ls.shown[l] = scope.View()
+		ls.byIdentity[id][l] = scope.View()
 	}
 }
 
 // RemoveListener ends the notices to l.
 func (m *Manager) RemoveListener(l Listener) {
-	m.listeners.mu.Lock()
-	defer m.listeners.mu.Unlock()
-	delete(m.listeners.shown, l)
+	ls, id := &m.listeners, l.Caller().Identity
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	delete(ls.byIdentity[id], l)
+	if len(ls.byIdentity[id]) == 0 {
+		delete(ls.byIdentity, id)
+	}
 }
 
-// publishLocked puts a Set in effect, and tells each client which of its lists differ in it.
-// Until a client's scope is listable no list has been answered, so none can have changed.
+// publishLocked puts the main Set in effect, and tells each client which of its lists differ in it.
 func (m *Manager) publishLocked(set *Set) {
 	ls := &m.listeners
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	old := m.current.Swap(set)
+	// A client that only comes or goes changes no view, and must not cost a new scope for each of the others.
+	sameViews := set.config == old.config && maps.Equal(set.members, old.members)
+	changes := viewChanges{}
+	for _, shown := range ls.byIdentity {
+		m.announceLocked(shown, sameViews, changes)
+	}
+}
+
+// publishUserLocked is publishLocked for the Set of one identity.
+func (m *Manager) publishUserLocked(own *Set) {
+	ls := &m.listeners
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	m.current.Load().users.put(own)
+	m.announceLocked(ls.byIdentity[own.user.identity], false, viewChanges{})
+}
+
+// viewChanges holds the notifications for each step from one view to another, which many clients may take.
+type viewChanges map[viewStep][]string
+
+type viewStep struct{ from, to *View }
+
+// announceLocked tells clients which of their lists have changed.
+// Until a client's scope is listable no list has been answered, so none can have changed.
+func (m *Manager) announceLocked(listeners shownViews, sameViews bool, changes viewChanges) {
 	if m.life.Err() != nil {
 		return
 	}
-	// A client that only comes or goes changes no view, and must not cost a new scope for each of the others.
-	sameViews := set.config == old.config && maps.Equal(set.members, old.members)
-	type step struct{ from, to *View }
-	changes := map[step][]string{}
-	for l, shown := range ls.shown {
+	for l, shown := range listeners {
 		if shown != nil && sameViews {
 			continue
 		}
-		scope := m.scopeIn(set, l.Caller())
+		scope := m.Scope(l.Caller())
 		if shown == nil && !scope.Listable() || l.Caller().Gone() {
 			continue
 		}
-		s := step{shown, scope.View()}
-		ls.shown[l] = s.to
+		s := viewStep{shown, scope.View()}
+		listeners[l] = s.to
 		if s.from == nil || s.from == s.to {
 			continue
 		}
@@ -93,22 +141,28 @@ func (m *Manager) publishLocked(set *Set) {
 }
 
 // passOnNotice gives what a server says outside any call to the clients that have that instance.
-func (m *Manager) passOnNotice(from *supervisor.Instance, method string, params wire.Object) {
-	for _, l := range m.listeners.all() {
+func (m *Manager) passOnNotice(user identity.Identity, from *supervisor.Instance, method string, params wire.Object) {
+	for _, l := range m.listeners.concernedBy(user) {
 		if m.View(l.Caller()).SourceOf(from) >= 0 {
 			l.ServerSaid(from, method, params)
 		}
 	}
 }
 
-// ApplyLogLevels sets a caller's servers to the most verbose level of any client. The fronts filter for the others.
+// ApplyLogLevels sets each of a caller's servers to the most verbose level of any client that may have it.
+// The fronts filter for the others.
 func (m *Manager) ApplyLogLevels(ctx context.Context, caller *call.Caller) {
-	var level string
-	for _, l := range m.listeners.all() {
-		level = call.Verbose(level, l.LogLevel())
-	}
+	levels := map[identity.Identity]string{}
 	var orders []func()
 	for _, member := range m.Scope(caller).Members {
+		user := member.Settings.Launch.Identity
+		level, known := levels[user]
+		if !known {
+			for _, l := range m.listeners.concernedBy(user) {
+				level = call.Verbose(level, l.LogLevel())
+			}
+			levels[user] = level
+		}
 		orders = append(orders, func() { member.Instance.SetLogLevel(ctx, level) })
 	}
 	runAll(orders)

@@ -32,6 +32,8 @@ type Options struct {
 	Events    *observe.Stream
 	// OwnTools returns the definitions of patchbay's own tools for a view. It may be nil.
 	OwnTools func(*config.Config, *registry.View) []wire.Value
+	// OnReload hears of each config once callers get it, and before any server follows it. It may be nil.
+	OnReload func(*config.Config)
 }
 
 // Manager keeps the Set in step with the config, the clients and the states of the instances.
@@ -42,6 +44,7 @@ type Manager struct {
 	pins      *pin.Keeper
 	views     viewCache
 	listeners listeners
+	quota     supervisor.Quota
 	running   sync.WaitGroup
 	reloading sync.Mutex
 
@@ -52,13 +55,14 @@ type Manager struct {
 	openToAll    bool                 // any client may come, so every shared server runs
 	watchingIdle bool                 // a goroutine bounds the processes of idle sessions
 	vacated      map[string]time.Time // when a client last left each project
+	changed      chan struct{}        // closed when any Set is replaced
 	stopped      map[string]bool      // servers whose later instances are to be stopped too
 }
 
 // NewManager returns a Manager that has no config until its first Reload. Its instances end with life.
 func NewManager(life context.Context, opts Options) *Manager {
 	m := &Manager{life: life, opts: opts, stopped: map[string]bool{}, vacated: map[string]time.Time{}}
-	m.opts.Supervisor.OnNotice = m.passOnNotice
+	m.changed = make(chan struct{})
 	m.pins = pin.NewKeeper(opts.Pins, opts.Supervisor.Log, m.pinsReplaced)
 	m.views.ownTools = opts.OwnTools
 	m.current.Store(&Set{
@@ -81,17 +85,27 @@ func (m *Manager) update(edit func(next *Set)) {
 	edit(next)
 	m.publishLocked(next)
 	close(old.replaced)
+	m.noteChangeLocked()
+}
+
+func (m *Manager) noteChangeLocked() {
+	close(m.changed)
+	m.changed = make(chan struct{})
 }
 
 // updateLaterLocked is update after a delay, unless the Manager has ended by then.
 func (m *Manager) updateLaterLocked(delay time.Duration, edit func(next *Set)) {
+	m.laterLocked(delay, func() { m.update(edit) })
+}
+
+func (m *Manager) laterLocked(delay time.Duration, f func()) {
 	if m.life.Err() != nil {
 		return
 	}
 	m.running.Go(func() {
 		select {
 		case <-time.After(delay):
-			m.update(edit)
+			f()
 		case <-m.life.Done():
 		}
 	})
@@ -99,7 +113,11 @@ func (m *Manager) updateLaterLocked(delay time.Duration, edit func(next *Set)) {
 
 // wakeAfterStartupWaitLocked replaces the Set when startupWait is over, so that those who wait look again.
 func (m *Manager) wakeAfterStartupWaitLocked(next *Set) {
-	m.updateLaterLocked(next.config.StartupWait, func(*Set) {})
+	var key memberKey
+	if next.user != nil {
+		key.user = next.user.identity
+	}
+	m.laterLocked(next.config.StartupWait, func() { m.updateSetOf(key, func(*Set) {}) })
 }
 
 // Reload makes the instances follow a config. Start-up is the first reload.
@@ -110,12 +128,16 @@ func (m *Manager) Reload(cfg *config.Config) {
 	var openToAll bool
 	var soleClient *call.Caller
 	m.opts.Events.SetServers(cfg.Names())
+	m.quota.SetLimits(cfg.HTTP.Users.MaxInstances, cfg.HTTP.Users.MaxPerIdentity)
 	m.refreshPins(cfg.Servers...)
 	defer m.pins.Save()
 	m.update(func(next *Set) {
 		openToAll, soleClient = m.openToAll, m.soleClient
 		orders = m.applyConfigLocked(next, cfg)
 	})
+	if m.opts.OnReload != nil {
+		m.opts.OnReload(cfg)
+	}
 	// Those that go are gone before others begin, since a renamed server needs the same port or lock.
 	runAll(orders)
 	if openToAll {
@@ -135,23 +157,32 @@ func (m *Manager) Reload(cfg *config.Config) {
 // applyConfigLocked returns the orders that bring the instances in line with the config.
 func (m *Manager) applyConfigLocked(next *Set, cfg *config.Config) (orders []func()) {
 	next.config = cfg
-	next.scoped = slices.ContainsFunc(cfg.Servers, func(s *config.Server) bool { return s.Scope != config.ScopeShared })
+	hasScope := func(scopes ...config.Scope) bool {
+		return slices.ContainsFunc(cfg.Servers, func(s *config.Server) bool { return slices.Contains(scopes, s.Scope) })
+	}
+	next.scoped = hasScope(config.ScopeProject, config.ScopeSession)
 	maps.DeleteFunc(m.stopped, func(server string, _ bool) bool { return cfg.Server(server) == nil })
+	orders = append(m.reconfigureLocked(next), m.applyConfigToUsersLocked(next, hasScope(config.ScopeUser))...)
+	m.addMissingLocked(next, nil)
+	m.wakeAfterStartupWaitLocked(next)
+	return orders
+}
+
+// reconfigureLocked makes the members of a Set follow its config, and returns the orders for their instances.
+func (m *Manager) reconfigureLocked(next *Set) (orders []func()) {
 	for key, member := range next.members {
-		settings := cfg.Server(key.server)
+		settings := next.settingsOf(key, member)
 		if !member.fits(key, settings) {
 			delete(next.members, key)
 			orders = append(orders, member.Instance.Retire)
 			continue
 		}
 		next.edit(key, func(member *Member) {
-			member.Settings, member.callsUntil = settings, next.at.Add(cfg.StartupWait)
+			member.Settings, member.callsUntil = settings, next.at.Add(next.config.StartupWait)
 			m.applyPinsLocked(member)
 		})
 		orders = append(orders, func() { member.Instance.Reconfigure(settings) })
 	}
-	m.addMissingLocked(next, nil)
-	m.wakeAfterStartupWaitLocked(next)
 	return orders
 }
 
@@ -166,6 +197,9 @@ func (m *Manager) addMissingLocked(next *Set, caller *call.Caller) (keys []membe
 		m.running.Go(func() { m.retireWithSession(caller) })
 	}
 	for settings := range next.serversOf(caller) {
+		if hasOwn(caller, settings) {
+			continue
+		}
 		key := keyOf(settings, caller)
 		keys = append(keys, key)
 		if next.members[key] == nil {
@@ -177,10 +211,19 @@ func (m *Manager) addMissingLocked(next *Set, caller *call.Caller) (keys []membe
 
 func (m *Manager) newMemberLocked(key memberKey, settings *config.Server, caller *call.Caller) *Member {
 	opts := m.opts.Supervisor
-	if settings.Scope != config.ScopeShared {
+	if settings.Scope == config.ScopeProject || settings.Scope == config.ScopeSession {
 		opts.Environ = environOf(caller)
 	}
-	recorder := &lifecycleRecorder{events: m.opts.Events, directory: key.directory}
+	if personal := settings.Scope == config.ScopeUser || settings.Scope == config.ScopeSession; personal {
+		opts.Identity = caller.Identity
+	}
+	if !opts.Identity.IsOperator() {
+		opts.Quota = &m.quota
+	}
+	opts.OnNotice = func(from *supervisor.Instance, method string, params wire.Object) {
+		m.passOnNotice(key.user, from, method, params)
+	}
+	recorder := &lifecycleRecorder{events: m.opts.Events, directory: key.directory, identity: key.user.Name}
 	opts.OnChange = func(in *supervisor.Instance, now status.Server) {
 		recorder.record(now)
 		m.statusChanged(key, in, now)
@@ -188,7 +231,10 @@ func (m *Manager) newMemberLocked(key memberKey, settings *config.Server, caller
 	instance := supervisor.New(m.life, settings, opts)
 	m.running.Go(func() { <-instance.Ended() })
 
-	member := &Member{Instance: instance, Settings: settings, Status: instance.Status(), environ: opts.Environ}
+	member := &Member{
+		Instance: instance, Settings: settings, Status: instance.Status(),
+		identity: opts.Identity, environ: opts.Environ,
+	}
 	m.applyPinsLocked(member)
 	if settings.Scope == config.ScopeSession && !key.shell {
 		member.session = caller.Session
@@ -201,7 +247,7 @@ func (m *Manager) statusChanged(key memberKey, in *supervisor.Instance, now stat
 	if ready {
 		m.refreshPins(m.Config().Server(key.server))
 	}
-	m.update(func(next *Set) {
+	m.updateSetOf(key, func(next *Set) {
 		next.edit(key, func(member *Member) {
 			if member.Instance != in {
 				return
@@ -222,6 +268,9 @@ func (m *Manager) statusChanged(key memberKey, in *supervisor.Instance, now stat
 // Wait returns when every instance has ended. Call it once the Manager's life has.
 func (m *Manager) Wait() {
 	m.update(func(*Set) {}) // whoever was adding to running has finished, and no one else will
+	for own := range m.current.Load().users.all {
+		own.user.expiry.Stop()
+	}
 	m.running.Wait()
 	m.pins.Close()
 }

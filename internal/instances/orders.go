@@ -14,9 +14,11 @@ import (
 // Statuses returns the state of every instance, in the order of the config, and a channel that is
 // closed when it changes. A server that no client has needed yet has a row all the same.
 func (m *Manager) Statuses() (rows []status.Instance, changed <-chan struct{}) {
-	set := m.current.Load()
+	m.mu.Lock()
+	set, changed := m.current.Load(), m.changed
+	m.mu.Unlock()
 	byServer := map[string][]status.Instance{}
-	for key, member := range set.members {
+	for key, member := range set.everyMember {
 		row := member.Report()
 		row.Directory, row.Journal = key.directory, member.Instance.Journal()
 		row.Running, row.Queued = member.Instance.Load()
@@ -29,11 +31,11 @@ func (m *Manager) Statuses() (rows []status.Instance, changed <-chan struct{}) {
 			own = []status.Instance{{Server: unused, Settings: settings}}
 		}
 		slices.SortFunc(own, func(a, b status.Instance) int {
-			return cmp.Or(cmp.Compare(a.Directory, b.Directory), a.PID-b.PID)
+			return cmp.Or(cmp.Compare(a.User(), b.User()), cmp.Compare(a.Directory, b.Directory), a.PID-b.PID)
 		})
 		rows = append(rows, own...)
 	}
-	return rows, set.replaced
+	return rows, changed
 }
 
 func (m *Manager) stateWithoutInstance(server string) status.State {
@@ -47,7 +49,7 @@ func (m *Manager) stateWithoutInstance(server string) status.State {
 
 // InstancesOf returns every instance of a server.
 func (m *Manager) InstancesOf(server string) (all []*supervisor.Instance) {
-	for key, member := range m.current.Load().members {
+	for key, member := range m.current.Load().everyMember {
 		if key.server == server {
 			all = append(all, member.Instance)
 		}

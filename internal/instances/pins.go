@@ -16,13 +16,17 @@ func (m *Manager) Repin(server string) {
 }
 
 func (m *Manager) pinsReplaced(server string) {
-	m.update(func(next *Set) {
+	repin := func(next *Set) {
 		for key := range next.members {
 			if key.server == server {
 				next.edit(key, m.applyPinsLocked)
 			}
 		}
-	})
+	}
+	m.update(repin)
+	for own := range m.current.Load().users.all {
+		m.updateUser(own.user.identity, repin)
+	}
 }
 
 func (m *Manager) refreshPins(servers ...*config.Server) {

@@ -4,9 +4,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"patchbay/internal/call"
 	"patchbay/internal/config"
+	"patchbay/internal/identity"
 	"patchbay/registry"
 )
 
@@ -15,12 +18,33 @@ type CallerScope struct {
 	// Members are in the order of the config, which is also that of the sources of the View.
 	Members []*Member
 
-	set      *Set
-	key      scopeKey
-	begun    bool // all of its instances exist, and have been told to begin
-	unlisted bool // some of them have no catalog
-	private  bool // other clients of its project may have other instances
-	view     func() *View
+	set       *Set
+	own       *Set      // that of the caller's identity, if it has one
+	at        time.Time // when the later of the two was made
+	key       scopeKey
+	begun     bool // all of its instances exist, and have been told to begin
+	mainBegun bool // those in the main Set do, and have
+	unlisted  bool // some of them have no catalog
+	private   bool // other clients of its project may have other instances
+	view      func() *View
+}
+
+// A scopeCache holds scopes of one Set, which are made on demand.
+type scopeCache struct {
+	own   *Set                        // the Set of an identity that they were made with, if any
+	byKey sync.Map                    // scopeKey → *CallerScope
+	last  atomic.Pointer[CallerScope] // spares most calls the hashing of a key
+}
+
+// scopesWith returns the cache for the callers whose identity has the given Set.
+func (s *Set) scopesWith(own *Set) *scopeCache {
+	key := own.user.identity.Key
+	if known, ok := s.userScopes.Load(key); ok && known.(*scopeCache).own == own {
+		return known.(*scopeCache)
+	}
+	cache := &scopeCache{own: own}
+	s.userScopes.Store(key, cache)
+	return cache
 }
 
 // A scopeKey is equal for callers who have the same instances and see the same of them.
@@ -54,36 +78,75 @@ func (m *Manager) Scope(caller *call.Caller) *CallerScope { return m.scopeIn(m.c
 func (m *Manager) View(caller *call.Caller) *View { return m.Scope(caller).View() }
 
 func (m *Manager) scopeIn(set *Set, caller *call.Caller) *CallerScope {
+	cache := &set.scopes
+	if set.separates(caller.Identity) {
+		own := set.users.of(caller.Identity)
+		if own == nil {
+			return m.newScope(set, nil, caller) // nothing is kept for somebody who may never begin
+		}
+		cache = set.scopesWith(own)
+	}
 	key := set.scopeKey(caller)
-	if last := set.lastScope.Load(); last != nil && last.key == key {
+	if last := cache.last.Load(); last != nil && last.key == key {
 		return last
 	}
-	known, ok := set.scopes.Load(key)
+	known, ok := cache.byKey.Load(key)
 	if !ok {
-		known, _ = set.scopes.LoadOrStore(key, m.newScope(set, caller))
+		known, _ = cache.byKey.LoadOrStore(key, m.newScope(set, cache.own, caller))
 	}
 	scope := known.(*CallerScope)
-	set.lastScope.Store(scope)
+	cache.last.Store(scope)
 	return scope
 }
 
-func (m *Manager) newScope(set *Set, caller *call.Caller) *CallerScope {
+// separates reports whether an identity has instances that are not in the main Set.
+func (s *Set) separates(id identity.Identity) bool { return s.users != nil && !id.IsOperator() }
+
+func (m *Manager) newScope(set, own *Set, caller *call.Caller) *CallerScope {
 	sessionKnown := !set.scoped || caller.Session == nil || set.clients[caller.Session] != nil
-	s := &CallerScope{set: set, key: set.scopeKey(caller), begun: set.begun && sessionKnown}
+	s := &CallerScope{set: set, own: own, at: set.at, key: set.scopeKey(caller), mainBegun: set.begun && sessionKnown}
+	if own != nil && own.at.After(s.at) {
+		s.at = own.at
+	}
+	// An identity that a reload has removed gets no instances of user scope any more.
+	ownBegun := own != nil || !set.separates(caller.Identity) || !set.config.Knows(caller.Identity)
 	for settings := range set.serversOf(caller) {
+		holder, begun := set, &s.mainBegun
+		if hasOwn(caller, settings) {
+			holder, begun = own, &ownBegun
+		}
+		if holder == nil {
+			continue
+		}
 		key := keyOf(settings, caller)
-		member := set.members[key]
+		member := holder.members[key]
+		*begun = *begun && member != nil && member.begun
 		if member == nil {
-			s.begun = false
 			continue
 		}
 		s.Members = append(s.Members, member)
-		s.begun = s.begun && member.begun
 		s.private = s.private || settings.Scope == config.ScopeSession || key.environment != ""
 		s.unlisted = s.unlisted || member.Status.Catalog == nil
 	}
-	s.view = sync.OnceValue(func() *View { return m.views.get(s) })
+	s.begun = s.mainBegun && ownBegun
+	s.view = sync.OnceValue(func() *View { return m.viewsOf(own).get(s) })
 	return s
+}
+
+// viewsOf returns where the views are kept of the callers whose identity has the given Set, which may be nil.
+func (m *Manager) viewsOf(own *Set) *viewCache {
+	if own == nil {
+		return &m.views
+	}
+	return &own.user.views
+}
+
+// ownReplaced is closed when the Set of the caller's identity is replaced. It is nil if there is none.
+func (s *CallerScope) ownReplaced() <-chan struct{} {
+	if s.own == nil {
+		return nil
+	}
+	return s.own.replaced
 }
 
 // View returns the merged catalog of the scope.
@@ -95,7 +158,7 @@ func (m *Member) awaitsFirstList() bool { return m.Status.FirstStart && m.Status
 // HoldsLists reports whether a server's first list is still worth waiting for.
 func (s *CallerScope) HoldsLists() bool {
 	return slices.ContainsFunc(s.Members, func(m *Member) bool {
-		return m.awaitsFirstList() && s.set.at.Before(m.listsUntil)
+		return m.awaitsFirstList() && s.at.Before(m.listsUntil)
 	})
 }
 
@@ -105,7 +168,7 @@ func (s *CallerScope) Listable() bool { return s.begun && !s.HoldsLists() }
 // MayGainNames reports whether a server on its first start may yet bring new names.
 func (s *CallerScope) MayGainNames() bool {
 	return !s.begun || slices.ContainsFunc(s.Members, func(m *Member) bool {
-		return m.Status.FirstStart && s.set.at.Before(m.callsUntil)
+		return m.Status.FirstStart && s.at.Before(m.callsUntil)
 	})
 }
 

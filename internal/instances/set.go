@@ -3,13 +3,14 @@ package instances
 import (
 	"iter"
 	"maps"
+	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"patchbay/internal/call"
 	"patchbay/internal/catalog/pin"
 	"patchbay/internal/config"
+	"patchbay/internal/identity"
 	"patchbay/internal/observe/status"
 	"patchbay/supervisor"
 )
@@ -25,9 +26,12 @@ type Set struct {
 	clients map[*call.Session]*call.Caller
 	at      time.Time
 
-	scopes    sync.Map                    // scopeKey → *CallerScope, filled on demand
-	lastScope atomic.Pointer[CallerScope] // spares most calls the hashing of a key
-	replaced  chan struct{}
+	users *userSets // nil unless some server is of user scope
+	user  *user     // set only in the Set of one identity, which has nothing but its instances of user scope
+
+	scopes     scopeCache
+	userScopes sync.Map // an identity's key → *scopeCache
+	replaced   chan struct{}
 }
 
 // A memberKey is a server, and whom this instance of it is for.
@@ -35,8 +39,9 @@ type memberKey struct {
 	server      string
 	directory   string
 	owner       call.Owner
-	environment string // see environmentKey
-	shell       bool   // it is of session scope, for the commands in shells
+	user        identity.Identity // of an instance of user scope
+	environment string            // see environmentKey
+	shell       bool              // it is of session scope, for the commands in shells
 }
 
 func keyOf(settings *config.Server, caller *call.Caller) memberKey {
@@ -44,6 +49,8 @@ func keyOf(settings *config.Server, caller *call.Caller) memberKey {
 	case config.ScopeProject:
 		environment := environmentKey(settings.Launch, environOf(caller))
 		return memberKey{server: settings.Name, directory: caller.Directory, environment: environment}
+	case config.ScopeUser:
+		return memberKey{server: settings.Name, user: caller.Identity}
 	case config.ScopeSession:
 		if caller.Shell() != nil {
 			return shellKeyOf(settings, caller)
@@ -60,9 +67,10 @@ type Member struct {
 	Status   status.Server
 	Pins     *pin.Set
 
-	session *call.Session // the one that it ends with, if any
-	environ []string      // of the window that it was made for, if any
-	begun   bool
+	session  *call.Session     // the one that it ends with, if any
+	identity identity.Identity // whom it runs for, unless it is shared
+	environ  []string          // of the window that it was made for, if any
+	begun    bool
 	// While it is on its first start, lists and calls to unknown names wait for it until these times.
 	listsUntil, callsUntil time.Time
 	// keptUntil is how long it waits for the next command in a shell. It is zero if none has used it.
@@ -77,6 +85,8 @@ func (m *Member) Report() status.Instance {
 	}
 	return report
 }
+
+func (m *Member) isReady() bool { return m.Status.State == status.Ready }
 
 // fits reports whether a member still belongs under its key when its server has new settings.
 func (m *Member) fits(key memberKey, settings *config.Server) bool {
@@ -97,6 +107,8 @@ func (s *Set) successor() *Set {
 		members:  maps.Clone(s.members),
 		clients:  maps.Clone(s.clients),
 		at:       time.Now(),
+		users:    s.users,
+		user:     s.user,
 		replaced: make(chan struct{}),
 	}
 }
@@ -108,6 +120,34 @@ func (s *Set) edit(key memberKey, change func(*Member)) {
 		change(&edited)
 		s.members[key] = &edited
 	}
+}
+
+func (s *Set) markBegun(keys []memberKey) {
+	for _, key := range keys {
+		s.edit(key, func(member *Member) { member.begun = true })
+	}
+}
+
+// everyMember yields the members of the main Set and of each identity's.
+func (s *Set) everyMember(yield func(memberKey, *Member) bool) {
+	for _, set := range append(slices.Collect(s.users.all), s) {
+		for key, member := range set.members {
+			if !yield(key, member) {
+				return
+			}
+		}
+	}
+}
+
+// settingsOf returns what the Set's config says of a member's server, or nil if the member is no longer wanted.
+func (s *Set) settingsOf(key memberKey, member *Member) *config.Server {
+	switch {
+	case !member.identity.IsOperator() && !s.config.Knows(member.identity):
+		return nil
+	case s.user != nil:
+		return s.config.ServerFor(key.server, key.user)
+	}
+	return s.config.Server(key.server)
 }
 
 // retire removes the chosen members, and ends their instances in the background.

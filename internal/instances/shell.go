@@ -30,7 +30,7 @@ func shellEnvironmentKey(launch config.Launch, environ []string) string {
 // keepForShellLocked keeps the scoped instances of a command that has ended, for the next command.
 func (m *Manager) keepForShellLocked(next *Set, caller *call.Caller) {
 	for settings := range next.serversOf(caller) {
-		if settings.Scope != config.ScopeShared {
+		if settings.Scope == config.ScopeProject || settings.Scope == config.ScopeSession {
 			key := keyOf(settings, caller)
 			next.edit(key, func(member *Member) { member.keptUntil = next.at.Add(call.ShellLinger) })
 			next.retireSurplusEnvironments(key)

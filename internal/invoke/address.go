@@ -9,6 +9,7 @@ import (
 	"patchbay/internal/call"
 	"patchbay/internal/catalog"
 	"patchbay/internal/instances"
+	"patchbay/internal/observe/status"
 	"patchbay/internal/wire"
 	"patchbay/registry"
 )
@@ -80,6 +81,9 @@ func (a *nameAddress) missing(v *instances.View) (call.Reply, Target) {
 		reply := call.Failf(mcp.INVALID_PARAMS, "%s; server %s", text, why)
 		reply.Outcome = call.NotDelivered
 		reply.Cause, _, _ = strings.Cut("Server "+why, "\n") // the rest is its stderr
+		if now.State == status.NeedsLogin {
+			reply.NeedsLogin = now.Name
+		}
 		return reply, Target{Settings: v.Sources[source].Settings}
 	}
 	if nearest := v.Nearest(a.kind, a.name); len(nearest) > 0 {

@@ -20,6 +20,9 @@ import (
 
 // Invoker takes calls to their servers. It is re-entrant, so a tool that it runs may call it.
 type Invoker struct {
+	// OfferLogin lets a caller log in to a server, and reports whether it has. It may be nil.
+	OfferLogin func(ctx context.Context, c *call.Call, server string) bool
+
 	instances *instances.Manager
 	approvals *policy.Approvals
 	results   *spill.Store
@@ -124,7 +127,7 @@ func (inv *invocation) observedRound(ctx context.Context, c *call.Call, stop *re
 	if stop != nil {
 		reply = inv.refuse(c, stop)
 	} else {
-		reply = inv.deliver(ctx, c)
+		reply = inv.deliverLoggedIn(ctx, c)
 	}
 	reply = inv.shape(c, reply)
 	server, name := inv.destination()

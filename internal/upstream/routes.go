@@ -52,6 +52,13 @@ func NewHTTP(eras *front.Front, guard *access.Guard, admin http.Handler, opts Op
 	return h
 }
 
+// HandleLogins serves the pages of logins, which lie below publicUrl. That may end in /mcp or not.
+// A browser has no credential, so they are open to all.
+func (h *HTTP) HandleLogins(pages http.Handler) {
+	h.mux.Handle("/mcp/login/{page}", pages)
+	h.mux.Handle("/login/{page}", pages)
+}
+
 func (h *HTTP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch path := r.URL.Path; {
 	// The health routes reveal nothing, and a load balancer asks for them under any host name.

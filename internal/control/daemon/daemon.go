@@ -127,7 +127,8 @@ func (d *Daemon) endIfUnusedLocked() {
 // otherwise have the daemon's. It is not made a project's, since it may rely on its client's roots and capabilities.
 func NarrowScopes(cfg *config.Config) {
 	for _, server := range cfg.Servers {
-		if server.Launch.InheritAll && server.Scope == config.ScopeShared {
+		common := server.Scope == config.ScopeShared || server.Scope == config.ScopeUser // all windows are one user
+		if server.Launch.InheritAll && common {
 			server.Scope = config.ScopeSession
 			server.ScopeReason = "runs once for each window, " +
 				"because inheritEnv: true gives it that window's whole environment; " +

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"patchbay/internal/config"
+	"patchbay/internal/identity"
 	"patchbay/internal/observe/redact"
 	"patchbay/internal/state"
 )
@@ -35,12 +36,16 @@ type LoginError struct {
 	Unsaved bool
 
 	server, reason string
+	byLink         bool // the login is an identity's, and not the operator's
 }
 
 func (e *LoginError) Error() string {
 	need := "a login"
 	if e.Wider {
 		need = "a wider login"
+	}
+	if e.byLink {
+		return fmt.Sprintf("needs %s (%s); the tool patchbay__login gives a link to log in", need, e.reason)
 	}
 	return fmt.Sprintf("needs %s (%s); run 'patchbay login %s'", need, e.reason, e.server)
 }
@@ -57,6 +62,7 @@ type Account struct {
 	name    string
 	url     *url.URL
 	headers map[string]string
+	store   Store
 	file    file
 
 	mu          sync.Mutex
@@ -64,36 +70,54 @@ type Account struct {
 	pausedUntil time.Time
 }
 
-// Account returns nil for a server that patchbay does not log in to:
-// a child process, one with OAuth off, and one with credentials of its own.
+// Applies reports false for a server that patchbay does not log in to:
+// a child process, one with OAuth off, and one with an Authorization header of its own.
+func Applies(launch config.Launch) bool {
+	for name := range launch.Headers {
+		if strings.EqualFold(name, "Authorization") {
+			return false
+		}
+	}
+	return launch.URL != "" && !launch.OAuth.Off
+}
+
+// Account returns the login of the launch's identity. That is nil unless OAuth applies, or if the URL has credentials.
 // A server with references to secrets must have been resolved.
 func (s Store) Account(server *config.Server) *Account {
 	launch := server.Launch
 	address, err := url.Parse(launch.URL)
-	if s.StateDir == "" || launch.URL == "" || launch.OAuth.Off || err != nil || address.User != nil {
+	if s.StateDir == "" || !Applies(launch) || err != nil || address.User != nil {
 		return nil
 	}
-	for name := range launch.Headers {
-		if strings.EqualFold(name, "Authorization") {
-			return nil
-		}
+	// The name counts, so that two entries for one URL can be two people.
+	filedUnder := server.Name + "\n" + server.LoginAddress()
+	if !launch.Identity.IsOperator() {
+		filedUnder += "\n" + launch.Identity.Key
 	}
 	return &Account{
 		OAuth:   launch.OAuth,
 		name:    server.Name,
 		url:     overHTTP(address),
 		headers: launch.Headers,
+		store:   s,
 		file: file{
-			dir:      filepath.Join(s.StateDir, "logins"),
-			redactor: s.Redactor,
-			// The name counts, so that two entries for one URL can be two people.
-			server: state.Digest(server.Name + "\n" + server.LoginAddress()),
+			dir: s.dirOf(launch.Identity), server: state.Digest(filedUnder),
+			serverName: server.Name, identity: launch.Identity, redactor: s.Redactor,
 		},
 	}
 }
 
+func (s Store) usersDir() string { return filepath.Join(s.StateDir, "logins", "users") }
+
+func (s Store) dirOf(id identity.Identity) string {
+	if id.IsOperator() {
+		return filepath.Join(s.StateDir, "logins")
+	}
+	return filepath.Join(s.usersDir(), id.Key)
+}
+
 func (a *Account) needsLogin(reason string) *LoginError {
-	return &LoginError{server: a.name, reason: reason}
+	return &LoginError{server: a.name, reason: reason, byLink: !a.file.identity.IsOperator() && !a.Machine}
 }
 
 // load returns the login, without tokens that were issued to a client other than the config's.
@@ -209,10 +233,17 @@ func (a *Account) noteWantedScopes(ctx context.Context, scopes []string) error {
 	if err != nil {
 		return fmt.Errorf("wants a wider login, which cannot be noted: %w", err)
 	}
-	reason := fmt.Sprintf("it asks for the scopes %.300q", strings.Join(scopes, " "))
-	return &LoginError{Wider: true, server: a.name, reason: reason}
+	need := a.needsLogin(fmt.Sprintf("it asks for the scopes %.300q", strings.Join(scopes, " ")))
+	need.Wider = true
+	return need
 }
 
 func union(sets ...[]string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(sets...))))
+}
+
+// Release lets the redactor forget the login's secrets, in time. Any later use of the login hides them again.
+func (a *Account) Release() {
+	a.file.redactor.Replace(a.file.path())
+	a.file.redactor.Replace(a.file.registrationSource())
 }

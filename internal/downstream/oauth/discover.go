@@ -47,9 +47,13 @@ func (a *Account) discover(ctx context.Context, before record) (*oauthex.AuthSer
 	}
 	if before.namedIssuer() != r.namedIssuer() {
 		if before.Client.Configured {
+			logout := "run 'patchbay logout " + a.name + "'"
+			if !a.file.identity.IsOperator() {
+				logout = "log out"
+			}
 			return nil, record{}, fmt.Errorf("the server now names the issuer %.200q, "+
-				"but the clientId was used with %q; if it is meant for the new one, run 'patchbay logout %s' first",
-				r.namedIssuer(), before.namedIssuer(), a.name)
+				"but the clientId was used with %q; if it is meant for the new one, %s first",
+				r.namedIssuer(), before.namedIssuer(), logout)
 		}
 		before.Scopes = nil
 	}

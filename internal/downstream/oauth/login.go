@@ -12,6 +12,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"golang.org/x/oauth2"
+
+	"patchbay/internal/config/origin"
 )
 
 // The ways in which a client proves itself at the token endpoint.
@@ -23,6 +25,8 @@ const (
 
 // offlineScope asks an OpenID provider for a refresh token.
 const offlineScope = "offline_access"
+
+var errNoPKCE = errors.New("the issuer does not list PKCE with S256; if it supports that anyway, set oauth.pkce: S256")
 
 // Login makes a new login and saves it. The one before stays as it is until then.
 func (a *Account) Login(ctx context.Context, person Person) error {
@@ -52,33 +56,60 @@ func (a *Account) loginAsMachine(ctx context.Context, before record) (record, er
 }
 
 func (a *Account) loginAsPerson(ctx context.Context, before record, person Person, keep func(record) error) error {
-	issuer, r, err := a.discover(ctx, before)
-	if err != nil {
-		return err
-	}
-	if err := checkAddress(issuer.AuthorizationEndpoint); err != nil {
-		return fmt.Errorf("the issuer's login page is refused: %w", err)
-	}
-	if !a.AssumePKCE && !slices.Contains(issuer.CodeChallengeMethodsSupported, "S256") {
-		return errors.New("the issuer does not list PKCE with S256; if it supports that anyway, set oauth.pkce: S256")
-	}
-	// By itself this scope would replace the issuer's default ones.
-	if len(r.Scopes) > 0 && slices.Contains(issuer.ScopesSupported, offlineScope) {
-		r.Scopes = union(r.Scopes, []string{offlineScope})
-	}
 	redirect, err := listen(a.RedirectURL)
 	if err != nil {
 		return err
 	}
 	defer redirect.listener.Close()
-	if r.Client, err = a.identify(ctx, issuer, redirect.url.String(), r.Scopes); err != nil {
+	asked, err := a.authorize(ctx, before, redirect.url.String(), redirect.state)
+	if err != nil {
 		return err
+	}
+	return redirect.await(ctx, person, asked.Page, func(answer url.Values) error {
+		if err := a.redeem(ctx, &asked, answer); err != nil {
+			return err
+		}
+		if asked.Login.RefreshToken == "" && !asked.Login.ExpiresAt.IsZero() {
+			person.Warn("the issuer gave no refresh token, so this login will expire; " +
+				"some give one only for a parameter under oauth.params, such as access_type: offline")
+		}
+		return keep(asked.Login)
+	})
+}
+
+// An authorization is a request for a person's consent, with all that it takes to turn the answer into tokens.
+type authorization struct {
+	Page        string `json:"page"` // where the person consents
+	RedirectURL string `json:"redirectUrl"`
+	Verifier    string `json:"verifier"`
+	NamesIssuer bool   `json:"namesIssuer,omitzero"` // the issuer has promised to name itself in the answer
+	Login       record `json:"login"`                // without tokens, until the answer has come
+}
+
+// authorize finds the issuer and a client, and returns what to ask the person.
+func (a *Account) authorize(ctx context.Context, before record, redirectURL, state string) (authorization, error) {
+	issuer, r, err := a.discover(ctx, before)
+	if err != nil {
+		return authorization{}, err
+	}
+	if err := checkAddress(issuer.AuthorizationEndpoint); err != nil {
+		return authorization{}, fmt.Errorf("the issuer's login page is refused: %w", err)
+	}
+	if !a.AssumePKCE && !slices.Contains(issuer.CodeChallengeMethodsSupported, "S256") {
+		return authorization{}, errNoPKCE
+	}
+	// By itself this scope would replace the issuer's default ones.
+	if len(r.Scopes) > 0 && slices.Contains(issuer.ScopesSupported, offlineScope) {
+		r.Scopes = union(r.Scopes, []string{offlineScope})
+	}
+	if r.Client, err = a.identify(ctx, issuer, redirectURL, r.Scopes); err != nil {
+		return authorization{}, err
 	}
 
 	verifier := oauth2.GenerateVerifier()
 	page := oauth2.Config{
 		ClientID:    r.Client.ID,
-		RedirectURL: redirect.url.String(),
+		RedirectURL: redirectURL,
 		Scopes:      r.Scopes,
 		Endpoint:    oauth2.Endpoint{AuthURL: issuer.AuthorizationEndpoint},
 	}
@@ -86,34 +117,32 @@ func (a *Account) loginAsPerson(ctx context.Context, before record, person Perso
 	for name, values := range a.grantParams(r) {
 		options = append(options, oauth2.SetAuthURLParam(name, values[0]))
 	}
-	address := page.AuthCodeURL(redirect.state, options...)
-	return redirect.await(ctx, person, address, func(answer url.Values) error {
-		if err := checkAnswer(answer, issuer); err != nil {
-			return a.withAdvice(err)
-		}
-		form := url.Values{
-			"grant_type":    {"authorization_code"},
-			"code":          {answer.Get("code")},
-			"code_verifier": {verifier},
-			"redirect_uri":  {page.RedirectURL},
-		}
-		if err := a.request(ctx, &r, form, nil); err != nil {
-			return err
-		}
-		if r.RefreshToken == "" && !r.ExpiresAt.IsZero() {
-			person.Warn("the issuer gave no refresh token, so this login will expire; " +
-				"some give one only for a parameter under oauth.params, such as access_type: offline")
-		}
-		return keep(r)
-	})
+	return authorization{
+		Page: page.AuthCodeURL(state, options...), RedirectURL: redirectURL, Verifier: verifier,
+		NamesIssuer: issuer.AuthorizationResponseIssParameterSupported, Login: r,
+	}, nil
 }
 
-// checkAnswer looks at the issuer first, as RFC 9207 has it: not even an error from another one may be shown.
-func checkAnswer(answer url.Values, issuer *oauthex.AuthServerMeta) error {
-	mustNameIssuer := answer.Has("iss") || issuer.AuthorizationResponseIssParameterSupported
-	switch {
-	case mustNameIssuer && !slices.Equal(answer["iss"], []string{issuer.Issuer}):
-		return fmt.Errorf("the answer does not name the issuer that was asked, %q", issuer.Issuer)
+// redeem gets the tokens that an answer stands for into the authorization's Login.
+func (a *Account) redeem(ctx context.Context, asked *authorization, answer url.Values) error {
+	if err := asked.check(answer); err != nil {
+		return a.withAdvice(err)
+	}
+	form := url.Values{
+		"grant_type":    {"authorization_code"},
+		"code":          {answer.Get("code")},
+		"code_verifier": {asked.Verifier},
+		"redirect_uri":  {asked.RedirectURL},
+	}
+	return a.request(ctx, &asked.Login, form, nil)
+}
+
+// check looks at the issuer first, as RFC 9207 has it: not even an error from another one may be shown.
+func (asked *authorization) check(answer url.Values) error {
+	issuer := asked.Login.Issuer
+	switch mustNameIssuer := answer.Has("iss") || asked.NamesIssuer; {
+	case mustNameIssuer && !slices.Equal(answer["iss"], []string{issuer}):
+		return fmt.Errorf("the answer does not name the issuer that was asked, %q", issuer)
 	case answer.Has("error"):
 		return &refusalError{code: answer.Get("error"), description: answer.Get("error_description")}
 	case answer.Get("code") == "":
@@ -132,6 +161,9 @@ func (a *Account) identify(
 		return a.configuredClient(issuer), nil
 	case a.ClientMetadataURL != "" && issuer.ClientIDMetadataDocumentSupported:
 		return client{ID: a.ClientMetadataURL}, nil
+	case issuer.RegistrationEndpoint == "" && !a.file.identity.IsOperator():
+		return client{}, fmt.Errorf("the issuer registers no clients by itself; the operator must register one there, "+
+			"with the redirect %s, and give its clientId under oauth", redirectURL)
 	case issuer.RegistrationEndpoint == "":
 		return client{}, errors.New("the issuer registers no clients by itself; register one there, " +
 			"with the redirect http://localhost:PORT/callback, and give its clientId and callbackPort under oauth")
@@ -139,7 +171,7 @@ func (a *Account) identify(
 	method := preferred(issuer, authNone, authBasic, authPost)
 	registered, err := oauthex.RegisterClient(ctx, issuer.RegistrationEndpoint, &oauthex.ClientRegistrationMetadata{
 		ClientName:              "patchbay",
-		ApplicationType:         "native",
+		ApplicationType:         applicationType(redirectURL),
 		RedirectURIs:            []string{redirectURL},
 		Scope:                   strings.Join(scopes, " "),
 		GrantTypes:              []string{"authorization_code", "refresh_token"},
@@ -150,12 +182,20 @@ func (a *Account) identify(
 		return client{}, fmt.Errorf("cannot register with the issuer, "+
 			"so it may need a clientId under oauth: %.500s", err.Error())
 	}
-	a.file.redactor.Replace("registration for "+a.file.path(), registered.ClientSecret)
+	a.file.redactor.Replace(a.file.registrationSource(), registered.ClientSecret)
 	method = cmp.Or(registered.TokenEndpointAuthMethod, method)
 	if method == authNone || registered.ClientSecret == "" {
 		return client{ID: registered.ClientID}, nil
 	}
 	return client{ID: registered.ClientID, Secret: registered.ClientSecret, BasicAuth: method == authBasic}, nil
+}
+
+// applicationType follows the redirect, since an OpenID provider allows loopback only to a native client.
+func applicationType(redirectURL string) string {
+	if u, err := url.Parse(redirectURL); err == nil && origin.IsLoopback(u.Hostname()) {
+		return "native"
+	}
+	return "web"
 }
 
 func (a *Account) configuredClient(issuer *oauthex.AuthServerMeta) client {

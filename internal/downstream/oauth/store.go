@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"patchbay/internal/identity"
 	"patchbay/internal/observe/redact"
 	"patchbay/internal/state"
 )
@@ -30,6 +31,9 @@ var errDamaged = errors.New("is damaged, or is from a newer patchbay")
 type record struct {
 	Format int    `json:"format"`
 	Server string `json:"server"` // the digest that names the file; the URL itself may hold a key
+	// ServerName and Identity are only for listing logins. Version 0.1.0 writes neither.
+	ServerName string            `json:"serverName,omitzero"`
+	Identity   identity.Identity `json:"identity,omitzero"`
 	// ID differs for each login, and stays the same when its tokens are renewed.
 	ID string `json:"id,omitzero"`
 
@@ -76,6 +80,8 @@ type client struct {
 // A file keeps one login, for all the processes that use it.
 type file struct {
 	dir, server string
+	serverName  string
+	identity    identity.Identity
 	redactor    *redact.Redactor
 
 	mu     sync.Mutex
@@ -131,12 +137,15 @@ func (f *file) read() (record, error) {
 	return f.latest, nil
 }
 
+// registrationSource is the redactor's name for the secret of a client that has no login yet.
+func (f *file) registrationSource() string { return "registration for " + f.path() }
+
 func (f *file) hideSecrets(r record) {
 	f.redactor.Replace(f.path(), r.AccessToken, r.RefreshToken, r.Client.Secret)
 }
 
 func (f *file) saveLocked(r record) error {
-	r.Format, r.Server = fileFormat, f.server
+	r.Format, r.Server, r.ServerName, r.Identity = fileFormat, f.server, f.serverName, f.identity
 	f.hideSecrets(r)
 	data, err := json.MarshalIndent(r, "", "  ")
 	if err == nil {

@@ -210,6 +210,7 @@ func (a *Account) Logout(ctx context.Context) (bool, error) {
 	var r record
 	err := a.file.withLock(ctx, func() error {
 		r, _ = a.file.loadLocked() // a damaged one goes too
+		a.store.removePending(a.pendingPath())
 		return a.file.removeLocked()
 	})
 	switch {

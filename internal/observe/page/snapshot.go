@@ -43,6 +43,7 @@ type Instance struct {
 	State             status.State
 	PID               int
 	Directory         string
+	Identity          string `json:",omitempty"`
 	Uptime            time.Duration
 	Restarts          int
 	LastError, Advice string

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 	"unicode"
 
 	"patchbay/internal/lazy"
@@ -29,7 +30,8 @@ type Redactor struct {
 	mu        sync.RWMutex
 	permanent []string
 	sources   map[string]*source
-	spellings []string // of all the secrets above, which is what text is searched for
+	index     index     // of all the secrets above
+	swept     time.Time // when retired secrets were last forgotten
 }
 
 // Add hides secrets for good, along with their JSON-, Go- and URL-escaped forms and each of their lines.
@@ -37,27 +39,12 @@ type Redactor struct {
 func (r *Redactor) Add(secrets ...string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.permanent = append(r.permanent, secrets...)
-	slices.Sort(r.permanent)
-	r.permanent = slices.Compact(r.permanent)
-	r.respellLocked()
-}
-
-// respellLocked makes the list of spellings anew.
-func (r *Redactor) respellLocked() {
-	secrets := slices.Clone(r.permanent)
-	for _, s := range r.sources {
-		secrets = append(secrets, s.secrets()...)
-	}
-	r.spellings = nil
 	for _, secret := range secrets {
-		lines := strings.FieldsFunc(secret, func(c rune) bool { return c == '\n' || c == '\r' })
-		for _, part := range append(lines, secret) {
-			r.spellings = append(r.spellings, spellings(strings.TrimSpace(part))...)
+		if i, known := slices.BinarySearch(r.permanent, secret); !known {
+			r.permanent = slices.Insert(r.permanent, i, secret)
+			r.index.add([]string{secret})
 		}
 	}
-	slices.Sort(r.spellings)
-	r.spellings = slices.Compact(r.spellings)
 }
 
 // Hide replaces secrets and the credentials in URLs with "[redacted]". Valid
@@ -131,20 +118,10 @@ func (r *Redactor) find(text string) []span {
 	return append(urlCredentials(text), r.findKnown(text)...)
 }
 
-func (r *Redactor) findKnown(text string) (spans []span) {
+func (r *Redactor) findKnown(text string) []span {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	for _, secret := range r.spellings {
-		for start := 0; ; start++ {
-			offset := strings.Index(text[start:], secret)
-			if offset < 0 {
-				break
-			}
-			start += offset
-			spans = append(spans, span{start, start + len(secret)})
-		}
-	}
-	return spans
+	return r.index.find(text)
 }
 
 // unfinishedSecret returns where text ends in the beginning of a secret, or
@@ -153,7 +130,7 @@ func (r *Redactor) unfinishedSecret(text string) int {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	first := len(text)
-	for _, secret := range r.spellings {
+	for secret := range r.index.uses {
 		for i := max(0, len(text)-len(secret)+1); i < first; i++ {
 			if strings.HasPrefix(secret, text[i:]) {
 				first = i

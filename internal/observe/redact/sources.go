@@ -11,6 +11,8 @@ const (
 	retiredLife = time.Hour
 	// maxRetired is how many replacements a source remembers, however fast they come.
 	maxRetired = 32
+	// sweepPause spaces the looks at all sources for secrets that can be forgotten.
+	sweepPause = time.Minute
 )
 
 // A source is something whose secrets change, such as a config or a login.
@@ -39,9 +41,11 @@ func (r *Redactor) Replace(name string, secrets ...string) {
 	if r.sources[name] == nil {
 		r.sources[name] = new(source)
 	}
-	r.sources[name].replace(secrets)
-	r.forgetExpiredLocked()
-	r.respellLocked()
+	r.sources[name].replace(secrets, &r.index)
+	if time.Since(r.swept) >= sweepPause {
+		r.swept = time.Now()
+		r.forgetExpiredLocked()
+	}
 }
 
 // isCurrent takes only the read lock, so that naming the same secrets again waits for no search.
@@ -56,29 +60,39 @@ func (r *Redactor) isCurrent(name string, secrets []string) bool {
 
 func (r *Redactor) forgetExpiredLocked() {
 	for name, s := range r.sources {
-		s.retired = slices.DeleteFunc(s.retired, func(old retirement) bool { return time.Since(old.at) > retiredLife })
+		for len(s.retired) > 0 && time.Since(s.retired[0].at) > retiredLife {
+			s.forgetOldest(&r.index)
+		}
 		if len(s.current) == 0 && len(s.retired) == 0 {
 			delete(r.sources, name)
 		}
 	}
 }
 
-func (s *source) replace(secrets []string) {
-	dropped := slices.DeleteFunc(s.current, func(secret string) bool { return slices.Contains(secrets, secret) })
+func (s *source) replace(secrets []string, ix *index) {
+	kept := map[string]bool{}
+	for _, secret := range secrets {
+		kept[secret] = true
+	}
+	ix.add(secrets)
+	var dropped []string
+	for _, secret := range s.current {
+		if kept[secret] {
+			ix.remove([]string{secret}) // it has just been added again
+		} else {
+			dropped = append(dropped, secret)
+		}
+	}
 	s.current = slices.Clone(secrets)
 	if len(dropped) > 0 {
 		s.retired = append(s.retired, retirement{dropped, time.Now()})
 	}
 	if len(s.retired) > maxRetired {
-		s.retired = slices.Delete(s.retired, 0, 1)
+		s.forgetOldest(ix)
 	}
 }
 
-// secrets returns all that is to be hidden for the source.
-func (s *source) secrets() []string {
-	secrets := slices.Clone(s.current)
-	for _, old := range s.retired {
-		secrets = append(secrets, old.secrets...)
-	}
-	return secrets
+func (s *source) forgetOldest(ix *index) {
+	ix.remove(s.retired[0].secrets)
+	s.retired = slices.Delete(s.retired, 0, 1)
 }

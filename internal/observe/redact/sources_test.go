@@ -2,6 +2,8 @@ package redact
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -25,7 +27,8 @@ func TestAReplacedSecretStaysHiddenForAWhile(t *testing.T) {
 
 		time.Sleep(retiredLife + time.Second)
 		r.Replace("login", "token-4", "client-secret")
-		assert.Equal(t, []string{"api-key", "client-secret", "permanent", "token-2", "token-3", "token-4"}, r.spellings)
+		known := slices.Sorted(maps.Keys(r.index.uses))
+		assert.Equal(t, []string{"api-key", "client-secret", "permanent", "token-2", "token-3", "token-4"}, known)
 		assert.Len(t, r.sources, 2)
 	})
 }
@@ -37,6 +40,6 @@ func TestFastReplacementsAreBoundedAndCostOtherSourcesNothing(t *testing.T) {
 	for n := range 200 {
 		r.Replace("login", fmt.Sprintf("token-%03d", n))
 	}
-	assert.Len(t, r.spellings, 2+1+maxRetired)
+	assert.Len(t, r.index.uses, 2+1+maxRetired)
 	assert.Equal(t, "[redacted] [redacted] [redacted] token-000", r.Hide("old-key token-199 token-198 token-000"))
 }

@@ -31,6 +31,9 @@ func (i Instance) Source() registry.Source {
 	return registry.Source{Settings: i.Settings, Catalog: i.Catalog, Withdrawn: !i.State.Offered(), Pins: i.Pins}
 }
 
+// User returns the name of the identity that an instance of user scope runs for. It is "" for any other.
+func (i Instance) User() string { return i.Settings.Launch.Identity.Name }
+
 // toolsThatAre returns the tools that are hidden for the given reason, or with none those that are shown.
 func (i Instance) toolsThatAre(hidden registry.Reason) (tools []*call.Item) {
 	for _, tool := range registry.Transform(i.Source(), catalog.Tools, nil) {
@@ -82,11 +85,15 @@ func (i Instance) Advice() string {
 	switch {
 	case i.State == Stopped:
 		return "It was stopped on purpose; 'patchbay start " + i.Name + "' starts it."
+	case i.State == NeedsLogin && i.User() != "":
+		return i.User() + " gets a link to log in from the tool patchbay__login."
 	case i.State == NeedsLogin:
 		return "Run 'patchbay login " + i.Name + "' in a terminal; nothing needs a restart. " +
 			"If the server takes a key instead, check its headers."
 	case i.State == Ready || i.State == Starting || i.LastError == "":
 		return ""
+	case i.State == Idle && i.User() != "":
+		return "The next call starts it."
 	case i.LacksSecret:
 		return "Make that secret available, and then run 'patchbay restart " + i.Name + "' if patchbay is running."
 	case i.Settings.Problem != nil:

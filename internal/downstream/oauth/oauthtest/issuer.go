@@ -34,6 +34,7 @@ type Issuer struct {
 	codes   map[string]url.Values
 	access  map[string]string // the scopes of each token
 	refresh map[string]string
+	owners  map[string]string // the account of each token that was ever issued
 }
 
 // Script is how a test changes the behaviour of an Issuer and its guard.
@@ -52,6 +53,7 @@ func NewIssuer(t testing.TB) *Issuer {
 		codes:   map[string]url.Values{},
 		access:  map[string]string{},
 		refresh: map[string]string{},
+		owners:  map[string]string{},
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/.well-known/oauth-authorization-server", i.describe)
@@ -90,6 +92,13 @@ func (i *Issuer) EndLogins() {
 		clear(i.access)
 		clear(i.refresh)
 	})
+}
+
+// AccountOf returns the account whose token a request bears: the parameter "account" of its visit to /authorize.
+func (i *Issuer) AccountOf(header http.Header) string {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.owners[strings.TrimPrefix(header.Get("Authorization"), "Bearer ")]
 }
 
 // Seen returns the requests so far whose form has a value.
@@ -131,6 +140,7 @@ func (i *Issuer) authorize(w http.ResponseWriter, r *http.Request) {
 
 func (i *Issuer) token(w http.ResponseWriter, r *http.Request) {
 	scopes, granted := r.Form.Get("scope"), false
+	account := i.owners[r.Form.Get("refresh_token")]
 	id, secret, _ := r.BasicAuth()
 	known := id == url.QueryEscape(ClientID) && secret == url.QueryEscape(ClientSecret)
 	if !known && r.Form.Get("client_id") != "registered" {
@@ -145,7 +155,7 @@ func (i *Issuer) token(w http.ResponseWriter, r *http.Request) {
 		asked := i.codes[r.Form.Get("code")]
 		proof := sha256.Sum256([]byte(r.Form.Get("code_verifier")))
 		delete(i.codes, r.Form.Get("code"))
-		scopes = asked.Get("scope")
+		scopes, account = asked.Get("scope"), asked.Get("account")
 		granted = asked.Get("code_challenge") == base64.RawURLEncoding.EncodeToString(proof[:]) &&
 			asked.Get("redirect_uri") == r.Form.Get("redirect_uri")
 	case "refresh_token":
@@ -162,11 +172,11 @@ func (i *Issuer) token(w http.ResponseWriter, r *http.Request) {
 	}
 	access := "access-" + rand.Text()
 	answer["access_token"], answer["scope"] = access, scopes
-	i.access[access] = scopes
+	i.access[access], i.owners[access] = scopes, account
 	if r.Form.Get("grant_type") != "client_credentials" {
 		refresh := "refresh-" + rand.Text()
 		answer["refresh_token"] = refresh
-		i.refresh[refresh] = scopes
+		i.refresh[refresh], i.owners[refresh] = scopes, account
 	}
 	reply(w, http.StatusOK, answer)
 }
