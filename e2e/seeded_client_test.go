@@ -128,6 +128,7 @@ func (client *scenarioClient) answer(questions []raw, send func(answers []object
 
 func (client *scenarioClient) confirm(c *callPlan, server string) object {
 	s := client.scenario
+	client.noteAsked(c)
 	s.note(fact{kind: factAsked, call: c, text: "the client is asked to confirm it for " + server})
 	s.reach(c, whileConfirming)
 	if c.declines {
@@ -144,6 +145,7 @@ func (client *scenarioClient) answerServer(c *callPlan, number string) object {
 	if number == "1" {
 		event = firstQuestionEvent
 	}
+	client.noteAsked(c)
 	s.note(fact{kind: factAsked, call: c, text: "the client is asked question " + number, events: []string{event}})
 	s.reach(c, whileAsking)
 	return object{"action": "accept", "content": object{"number": raw(number)}}

@@ -8,11 +8,12 @@ import (
 
 // disturbance is something that happens to a server, or to its config, while calls are under way.
 type disturbance struct {
-	name         string
-	weight       int // how likely it is, among those that fit the server
-	fits         func(back) bool
-	apply        func(*scenario, *scenarioServer)
-	endsSessions bool
+	name            string
+	weight          int // how likely it is, among those that fit the server
+	fits            func(back) bool
+	apply           func(*scenario, *scenarioServer)
+	endsSessions    bool
+	needsIdentities bool // it fits only a personal server
 }
 
 var disturbances = []disturbance{
@@ -24,6 +25,7 @@ var disturbances = []disturbance{
 	{name: "stop", weight: 1, fits: anyBack, apply: stopServer},
 	{name: "restart", weight: 1, fits: anyBack, apply: restartServer},
 	{name: "kill it", weight: 3, fits: isChild, apply: killServer},
+	{name: "change a person's key", weight: 5, fits: anyBack, apply: changePersonsKey, needsIdentities: true},
 	{name: "cut its connections", weight: 1, fits: isRemote, apply: cutConnections},
 	{name: "expire sessions (404)", weight: 3, fits: hasSessions, apply: expireWith(404), endsSessions: true},
 	{name: "expire sessions (400)", weight: 3, fits: hasSessions, apply: expireWith(400), endsSessions: true},
@@ -45,7 +47,7 @@ func changeLaunch(s *scenario, server *scenarioServer) {
 	if isChild(server.back) {
 		key = "env"
 	}
-	s.set(server.name, object{key: object{"Launch": fmt.Sprint(s.saves)}})
+	s.set(server.name, object{key: server.ownKey().With(object{"Launch": fmt.Sprint(s.saves)})})
 	s.reload()
 }
 

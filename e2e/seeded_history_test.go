@@ -32,6 +32,8 @@ const (
 	factEnded                         // the client got the call's last reply
 	factGuarded                       // the server's guard is certain to be in effect
 	factUnguarded                     // the server's guard may be off
+	factKeyed                         // a round came with its caller's own key
+	factMisdirected                   // a key or a question of the call was another person's
 	factDisturbed                     // the test did something to a server or to the config
 )
 

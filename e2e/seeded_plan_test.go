@@ -35,6 +35,7 @@ type serverPlan struct {
 	back     back
 	guarded  bool // at the start
 	searched bool // its tools are behind patchbay__call
+	personal bool // each identity has its own instance and key
 	settings object
 }
 
@@ -85,6 +86,7 @@ func planScenario(seed uint64) scenarioPlan {
 		b := backs[(seed*serversPerScenario+i)%uint64(len(backs))]
 		plan.servers = append(plan.servers, p.server(fmt.Sprint("s", i), b))
 	}
+	p.addIdentities(&plan)
 	for range wavesPerScenario {
 		plan.waves = append(plan.waves, p.wave(plan))
 	}
@@ -161,15 +163,15 @@ func (p planner) call(plan scenarioPlan, id string, server int) *callPlan {
 		}
 	}
 	for range pickFrom(p, 0, 0, 1, 1, 2) {
-		c.disturbances[p.moment(c)] = p.disturbance(target.back)
+		c.disturbances[p.moment(c)] = p.disturbance(target.back, target.personal)
 	}
 	return c
 }
 
-func (p planner) disturbance(b back) disturbance {
+func (p planner) disturbance(b back, personal bool) disturbance {
 	var choices []disturbance
 	for _, d := range disturbances {
-		if d.fits(b) {
+		if d.fits(b) && (!d.needsIdentities || personal) {
 			choices = append(choices, slices.Repeat([]disturbance{d}, d.weight)...)
 		}
 	}

@@ -20,6 +20,7 @@ var deliveryRules = []struct {
 	{"a guarded call ran without approval", ranUnapproved},
 	{"a call ran after it was declined", ranThoughDeclined},
 	{"a script was started twice", scriptStartedTwice},
+	{"a call ran with another person's key, or its question went to another person", wasMisdirected},
 	{"a call was not answered", wasNotAnswered},
 }
 

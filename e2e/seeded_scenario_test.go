@@ -10,8 +10,9 @@ import (
 
 // entrance is a way for the clients of a scenario to reach patchbay.
 type entrance struct {
-	name      string
-	oneClient bool
+	name       string
+	oneClient  bool
+	identities bool // each client is another person
 	// start starts patchbay, and returns a function that opens a client.
 	start func(*rig) func(era) *mcptest.Client
 }
@@ -24,6 +25,7 @@ var entrances = []entrance{
 		url := r.listen()
 		return func(era era) *mcptest.Client { return r.dial(url, era, answersAnything) }
 	}},
+	{name: "http with tokens", identities: true, start: listenForPeople},
 }
 
 // markerServer gets a new prefix with each save of the config, so its tools show which save is in effect.
@@ -44,6 +46,7 @@ type scenario struct {
 	unanswered int // calls of the current wave
 	disturbed  map[callMoment]bool
 	saves      int
+	keyChanges [len(scenarioPeople)]int
 }
 
 type callMoment struct {
@@ -59,6 +62,7 @@ func newScenario(r *rig, plan scenarioPlan) *scenario {
 	}
 	r.server(markerServer, back{"http", modern})
 	s.allowScripts()
+	s.admitPeople()
 	for _, server := range plan.servers {
 		s.peers = append(s.peers, newScenarioServer(s, server))
 	}

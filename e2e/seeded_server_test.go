@@ -24,7 +24,7 @@ type scenarioServer struct {
 
 func newScenarioServer(s *scenario, plan serverPlan) *scenarioServer {
 	server := &scenarioServer{serverPlan: plan, scenario: s, prefix: plan.name, onAnswer: map[string]func(){}}
-	settings := shortWaits.With(plan.settings).With(server.guardSetting())
+	settings := shortWaits.With(plan.settings).With(server.guardSetting()).With(plan.personalSettings())
 	if isChild(plan.back) {
 		server.Server = s.child(plan.name, plan.back.era, settings)
 	} else {
@@ -92,6 +92,7 @@ func (server *scenarioServer) receive(m *mcptest.Call) {
 		kind: factRan, call: c, server: server.name, round: round, events: []string{ranAtEvent(server.back)},
 		text: fmt.Sprintf("%s runs round %d", server.name, round),
 	})
+	server.noteKey(m, c)
 	if !m.Refused {
 		s.reactions.Add(func() { server.proceed(m, c, round) })
 	}

@@ -29,6 +29,7 @@ var (
 //	seeded_client_test.go        what a client does
 //	seeded_server_test.go        what a server does
 //	seeded_scripts_test.go       how a call is made from a script
+//	seeded_identities_test.go    who the clients are, and whose key each call must carry
 //	seeded_disturbances_test.go  what is done to patchbay and the servers meanwhile
 //	seeded_history_test.go       the record of all that happened
 //	seeded_rules_test.go         what the record must show
@@ -102,6 +103,7 @@ func expectedEvents() []string {
 	events := []string{
 		succeededEvent, notDeliveredEvent, unknownEvent, searchEvent, approvedEvent, declinedEvent,
 		firstQuestionEvent, laterQuestionEvent, refusedBeforeEvent, refusedAfterEvent, rateLimitEvent, scriptEvent,
+		ownKeyEvent,
 	}
 	for _, d := range disturbances {
 		events = append(events, d.name)

@@ -97,7 +97,7 @@ func (s savedLogins) describe(login oauth.Saved) loginRow {
 		row.Identity = "operator"
 	}
 	owns := func(server *config.Server) bool { return s.store.Account(server).Owns(login) }
-	if i := slices.IndexFunc(s.cfg.Servers, owns); i >= 0 { // which names a login of version 0.1.0
+	if i := slices.IndexFunc(s.cfg.Servers, owns); i >= 0 { // the operator's files hold no name
 		row.Server = s.cfg.Servers[i].Name
 	}
 	switch {

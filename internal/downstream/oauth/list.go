@@ -14,7 +14,7 @@ import (
 // Saved describes a login in the state directory. It holds no secret.
 type Saved struct {
 	Identity identity.Identity
-	// Server is the server's name. It is "" in a file that is damaged, or that version 0.1.0 wrote.
+	// Server is the server's name. It is "" for a login that is damaged or the operator's.
 	Server  string
 	Issuer  string
 	Scopes  []string

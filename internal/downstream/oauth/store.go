@@ -31,7 +31,7 @@ var errDamaged = errors.New("is damaged, or is from a newer patchbay")
 type record struct {
 	Format int    `json:"format"`
 	Server string `json:"server"` // the digest that names the file; the URL itself may hold a key
-	// ServerName and Identity are only for listing logins. Version 0.1.0 writes neither.
+	// ServerName and Identity are in the login of an identity, so that the operator can list it.
 	ServerName string            `json:"serverName,omitzero"`
 	Identity   identity.Identity `json:"identity,omitzero"`
 	// ID differs for each login, and stays the same when its tokens are renewed.
@@ -145,7 +145,10 @@ func (f *file) hideSecrets(r record) {
 }
 
 func (f *file) saveLocked(r record) error {
-	r.Format, r.Server, r.ServerName, r.Identity = fileFormat, f.server, f.serverName, f.identity
+	r.Format, r.Server = fileFormat, f.server
+	if !f.identity.IsOperator() {
+		r.ServerName, r.Identity = f.serverName, f.identity
+	}
 	f.hideSecrets(r)
 	data, err := json.MarshalIndent(r, "", "  ")
 	if err == nil {
