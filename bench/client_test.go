@@ -159,11 +159,17 @@ func (l *pipeLink) send(r request) ([]byte, error) {
 type httpLink struct {
 	http.Client
 	url, session string
+	token        string
 	era          mcptest.Era
 }
 
 func dial(t testing.TB, url string, era mcptest.Era) (*client, *httpLink) {
-	l := &httpLink{url: url, era: era}
+	return dialWith(t, "", url, era)
+}
+
+// dialWith is dial with a bearer token.
+func dialWith(t testing.TB, token, url string, era mcptest.Era) (*client, *httpLink) {
+	l := &httpLink{url: url, token: token, era: era}
 	l.Transport = &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}
 	t.Cleanup(l.CloseIdleConnections)
 	return (&client{era: era, link: l}).open(t), l
@@ -172,6 +178,9 @@ func dial(t testing.TB, url string, era mcptest.Era) (*client, *httpLink) {
 func (l *httpLink) header() http.Header {
 	header := http.Header{
 		"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}, "Mcp-Protocol-Version": {string(l.era)},
+	}
+	if l.token != "" {
+		header.Set("Authorization", "Bearer "+l.token)
 	}
 	if l.session != "" {
 		header.Set("Mcp-Session-Id", l.session)

@@ -52,6 +52,7 @@ type server struct {
 	Prefix  *string           `json:"prefix,omitzero"`
 	Confirm []string          `json:"confirm,omitzero"`
 	Sandbox *sandbox          `json:"sandbox,omitzero"`
+	Scope   string            `json:"scope,omitzero"`
 }
 
 type sandbox struct {

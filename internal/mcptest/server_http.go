@@ -233,7 +233,9 @@ func (s *Server) WebSocket() http.Handler {
 			if err != nil {
 				return
 			}
-			s.receive(s.newCall(ctx, conn, parse(JSON(data))))
+			m := parse(JSON(data))
+			m.Header = r.Header // of the handshake
+			s.receive(s.newCall(ctx, conn, m))
 		}
 	})
 }
