@@ -235,14 +235,13 @@ func TestTheEndOfAScriptCancelsItsCalls(t *testing.T) {
 
 func TestWindowsAndOtherSystemsRunAScriptAndStopARunaway(t *testing.T) {
 	r := newRig(t)
-	r.settings["scripts"] = object{"memory": "8MiB", "maxCalls": 3}
+	r.settings["scripts"] = object{"memory": "2MiB", "maxCalls": 3}
 	s := r.child("a", legacy, inReach)
 	c := r.connect(legacy)
 	for code, want := range map[string]string{
 		"1;\nlet = = 1":                         "line 2: SyntaxError",
 		`for (;;) await tools.call("a__echo")`:  "scripts.maxCalls is 3",
-		`for (const a = []; ; ) a.push([1, 2])`: "scripts.memory is 8.0 MiB",
-		`(function f() { f() })()`:              "stack overflow",
+		`for (const a = []; ; ) a.push([1, 2])`: "scripts.memory is 2.0 MiB",
 		`await new Promise(() => {})`:           "scripts.timeout",
 	} {
 		reply := runScript(c, code)

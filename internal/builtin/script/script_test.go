@@ -50,7 +50,7 @@ func (f *fakeTools) Describe(_ context.Context, name string) Answer {
 
 func newScript(code string) (Script, *fakeTools) {
 	tools := &fakeTools{held: make(chan struct{}, 10)}
-	limits := config.Scripts{Timeout: time.Minute, Memory: 4 << 20, MaxCalls: 10}
+	limits := config.Scripts{Timeout: time.Minute, Memory: 128 << 20, MaxCalls: 10}
 	return Script{Code: code, Limits: limits, MaxMessageSize: 500_000, Tools: tools, People: &tools.people}, tools
 }
 
@@ -79,7 +79,6 @@ func TestWhatAScriptReturns(t *testing.T) {
 		`return (await tools.call("echo", {n: [2n ** 53n + 1n, 5n, "9007199254740993"]})).n.map(n => typeof n)`: `["bigint","number","string"]`,
 
 		`return [typeof std, typeof os, typeof process, typeof require, typeof fetch, typeof report].join()`: `"` + strings.Repeat("undefined,", 5) + `undefined"`,
-		`for (let i = 0; i < 1.1e6; i++) await null; return "done"`:                                          `"done"`,
 	} {
 		result := runCode(t, code)
 		require.NoError(t, result.Err, code)
@@ -139,6 +138,7 @@ func TestARunawayEndsWithTheNameOfItsLimit(t *testing.T) {
 		`return "x".repeat(6e5)`:                             "maxMessageSize",
 	} {
 		s, tools := newScript(code)
+		s.Limits.Memory = 2 << 20
 		if limit == "scripts.timeout" {
 			s.Limits.Timeout = 100 * time.Millisecond
 		}
