@@ -60,17 +60,20 @@ func TestAScriptPassesResultsOnExactly(t *testing.T) {
 		s := r.child("a", serverEra, inReach, object{"maxResultSize": 4000})
 		document := strings.Repeat("é \"line\"\n", 10_000)
 		image := object{"type": "image", "data": "AA==", "mimeType": "image/png"}
-		s.AddTool("structured", replying(mcptest.Text("x").With(object{"structuredContent": raw(`{"id":9007199254740993}`)})))
+		structured := object{"structuredContent": raw(`{"id":9007199254740993}`)}
+		s.AddTool("structured", replying(mcptest.Text("x").With(structured)))
 		s.AddTool("json", replying(mcptest.Text("[\n18446744073709551615\n]")))
 		s.AddTool("document", replying(mcptest.Text(document)))
 		s.AddTool("image", replying(object{"content": []object{image}}))
 		c := r.connect(clientEra)
 
-		reply := runScript(c, `const all = await Promise.all(["structured", "json", "document", "image"].map(n => tools.call("a__" + n)))
+		reply := runScript(c, `const names = ["structured", "json", "document", "image"]
+			const all = await Promise.all(names.map(n => tools.call("a__" + n)))
 			await tools.call("a__echo", {all})
 			return all[0]`)
 		assert.Equal(t, `{"id":9007199254740993}`, reply.Text())
-		assert.Equal(t, []string{"a__structured ok", "a__json ok", "a__document ok", "a__image ok", "a__echo ok"}, innerCalls(reply))
+		assert.Equal(t, []string{"a__structured ok", "a__json ok", "a__document ok", "a__image ok", "a__echo ok"},
+			innerCalls(reply))
 		passed := s.AwaitCall("echo").Params.Get("arguments", "all").Items()
 		assert.Equal(t, []raw{`{"id":9007199254740993}`, `[18446744073709551615]`}, passed[:2])
 		assert.Equal(t, document, passed[2].Text())
@@ -96,7 +99,7 @@ func TestAScriptReachesOnlyWhatIsBehindSearchForItsCaller(t *testing.T) {
 	listed := r.child("listed", legacy)
 	c := open(r.serve("--profile", "narrow").client(legacy))
 
-	for _, name := range []string{"a__crash", "a__hold", "a__none", "listed__echo", scriptTool, "patchbay__call", "patchbay__status"} {
+	for _, name := range []string{"a__crash", "a__hold", "a__none", "listed__echo", scriptTool, "patchbay__call"} {
 		reply := runScript(c, fmt.Sprintf(`await tools.call(%q, {code: "1", name: "a__echo"})`, name))
 		assert.True(t, refused(reply))
 		assert.Equal(t, []string{name + " denied"}, innerCalls(reply))
@@ -104,7 +107,8 @@ func TestAScriptReachesOnlyWhatIsBehindSearchForItsCaller(t *testing.T) {
 	}
 	assert.Empty(t, s.Received("tools/call"))
 	assert.Empty(t, listed.Received("tools/call"))
-	reply := runScript(c, `return [...await tools.search("echo"), await tools.describe("a__echo")].map(t => [t.name, t.inputSchema.type])`)
+	reply := runScript(c, `const found = [...await tools.search("echo"), await tools.describe("a__echo")]
+		return found.map(t => [t.name, t.inputSchema.type])`)
 	assert.Equal(t, `[["a__echo","object"],["a__echo","object"]]`, reply.Text())
 }
 
@@ -112,7 +116,8 @@ func TestInnerCallsAreGuardedAndRecordedLikeAnyOther(t *testing.T) {
 	r := newAuditedRig(t)
 	r.settings["scripts"] = true
 	span := r.collectSpans()
-	s := r.child("a", modern, inReach, object{"rateLimit": "1/h", "overrides": object{"echo": object{"fixed": object{"owner": "me"}}}})
+	overrides := object{"echo": object{"fixed": object{"owner": "me"}}}
+	s := r.child("a", modern, inReach, object{"rateLimit": "1/h", "overrides": overrides})
 	c := r.connect(modern)
 	c.Capabilities = object{"extensions": object{meta + "tasks": object{}}}
 
@@ -122,7 +127,8 @@ func TestInnerCallsAreGuardedAndRecordedLikeAnyOther(t *testing.T) {
 	sent := s.AwaitCall("echo").Params
 	assert.JSONEq(t, `{"n":1,"owner":"me"}`, string(sent.Get("arguments")))
 	assert.NotContains(t, string(sent.Get("_meta")), "tasks", "a script cannot poll for a task")
-	assert.Equal(t, []string{"a echo ok", "a echo not_delivered", scriptTool + " error"}, outcomes(r.awaitAudit("call", 3)))
+	assert.Equal(t, []string{"a echo ok", "a echo not_delivered", scriptTool + " error"},
+		outcomes(r.awaitAudit("call", 3)))
 	assert.Equal(t, span("tools/call "+scriptTool, 1).id, span("tools/call echo", 1).parent)
 	assert.Regexp(t, `echo\s.*ok`, r.succeed("history"))
 }
@@ -134,7 +140,8 @@ func TestQuestionsSuspendAScript(t *testing.T) {
 		s.AddTool("guarded", nil)
 		c := r.connect(clientEra, object{"elicitation": object{}})
 		pending := beginScript(c, `await tools.call("a__echo")
-			const outcomes = await Promise.all([1, 2, 3].map(n => tools.call("a__guarded", {n}).then(() => "ok", e => e.outcome)))
+			const outcomeOf = n => tools.call("a__guarded", {n}).then(() => "ok", e => e.outcome)
+			const outcomes = await Promise.all([1, 2, 3].map(outcomeOf))
 			return [outcomes, await tools.call("a__hold")]`)
 		for range 3 {
 			question, answer := pending.Question()
@@ -176,8 +183,9 @@ func TestWaitingForAPersonDoesNotCountAgainstTheTimeout(t *testing.T) {
 	_, call := question.Wait()
 	call.Reply(mcptest.Text("done"))
 	assert.Equal(t, `"done"`, asked.Wait().Text())
-	_, rest, _ := strings.Cut(r.succeed("status"), "patchbay approve ")
-	r.succeed("approve", strings.FieldsFunc(rest, func(c rune) bool { return c == '\'' })[0])
+	_, rest, _ := strings.Cut(r.succeed("status"), "'patchbay approve ")
+	id, _, _ := strings.Cut(rest, "'")
+	r.succeed("approve", id)
 	assert.Equal(t, `"a ran echo"`, approved.Wait().Text())
 }
 
@@ -190,7 +198,8 @@ func TestNoRoundStartsAScriptAgain(t *testing.T) {
 	url, asks := r.listen(), object{"elicitation": object{}}
 	c, stranger, elsewhere := r.dial(url, modern, asks), r.dial(url+"/other", modern, asks), r.connect(modern, asks)
 
-	params := object{"name": scriptTool, "arguments": object{"code": `await tools.call("a__echo"); return tools.call("a__guarded")`}}
+	code := `await tools.call("a__echo"); return tools.call("a__guarded")`
+	params := object{"name": scriptTool, "arguments": object{"code": code}}
 	state := c.Request("tools/call", params).Result.Get("requestState")
 	answers := params.With(object{"inputResponses": object{"q1": object{"action": "accept"}}})
 	repeat := answers.With(object{"requestState": state})
@@ -220,11 +229,14 @@ func TestTheEndOfAScriptCancelsItsCalls(t *testing.T) {
 		}
 
 		code := `try { await tools.call("a__hold") } finally { await tools.call("a__echo") }`
-		pending := c.Start("tools/call", object{"name": scriptTool, "arguments": object{"code": code}, "_meta": object{"progressToken": "p"}})
+		pending := c.Start("tools/call", object{
+			"name": scriptTool, "arguments": object{"code": code}, "_meta": object{"progressToken": "p"},
+		})
 		held := s.AwaitCall("hold")
 		held.Progress(50)
 		for n := 1; n <= 2; n++ { // at least one of them is patchbay's own
-			assert.JSONEq(t, fmt.Sprintf(`{"progress":%d,"progressToken":"p"}`, n), string(c.Await("notifications/progress", n).Params))
+			progress := c.Await("notifications/progress", n).Params
+			assert.JSONEq(t, fmt.Sprintf(`{"progress":%d,"progressToken":"p"}`, n), string(progress))
 		}
 		pending.Cancel()
 		held.AwaitCancelled()

@@ -23,7 +23,8 @@ func (s *scenario) allowScripts() {
 }
 
 func scriptFor(c *callPlan, tool string) object {
-	code := fmt.Sprintf(`const id = %q; await tools.call("%s__echo", {id}); return tools.call(%q, {id})`, c.id, startServer, tool)
+	code := fmt.Sprintf(`const id = %q; await tools.call("%s__echo", {id}); return tools.call(%q, {id})`,
+		c.id, startServer, tool)
 	return object{"name": scriptTool, "arguments": object{"code": code}}
 }
 

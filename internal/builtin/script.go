@@ -14,16 +14,17 @@ import (
 
 const maxCode = 1 << 20
 
-const scriptDescription = `Runs JavaScript that chains the tools behind patchbay__search, so that what passes between ` +
-	`them stays out of your context. The code is the body of an async function. You get what it returns, as JSON, ` +
-	`and what it gives console.log.
+const scriptDescription = `Runs JavaScript that chains the tools behind patchbay__search, so that what ` +
+	`passes between them stays out of your context. The code is the body of an async function. ` +
+	`You get what it returns, as JSON, and what it gives console.log.
 
 const page = await tools.call("wiki__read", {id: 7});
 await tools.call("files__write_file", {path: "page.md", content: page});
 return page.length;
 
 - tools.call(name, args) gives the tool's structuredContent, else its text parsed as JSON, else its text. On a ` +
-	`failure it throws, with e.outcome: "error", "denied" or "not_delivered" (neither ran), or "unknown" (it may have run).
+	`failure it throws, with e.outcome: "error", "denied" or "not_delivered" (neither ran), ` +
+	`or "unknown" (it may have run).
 - Await every call. Promise.all runs calls side by side. Those unfinished at the end are cancelled.
 - await tools.search(query) gives a list of definitions, and tools.describe(name) one.
 - Tools in your own list are out of reach. There are no files, network, timers or modules.
@@ -57,7 +58,8 @@ func (t *Tools) runScript(ctx context.Context, c *call.Call, arguments wire.Valu
 	leave, ok := t.scripts.enter(ctx, c.Caller.Identity)
 	if !ok {
 		return call.Unsent(c.Method, c.Params, fmt.Sprintf(
-			"Too many scripts are running at once (the limit is %d for a caller, and %d in all)", maxScriptsEach, maxScripts))
+			"Too many scripts are running at once (the limit is %d for a caller, and %d in all)",
+			maxScriptsEach, maxScripts))
 	}
 	defer leave()
 

@@ -57,7 +57,8 @@ func scripts(to **Scripts) valueFunc {
 		for _, e := range entries {
 			known := slices.ContainsFunc(limits.keys(), func(k key) bool { return slices.Contains(k.names, e.name) })
 			if !known {
-				p.warnf(e.line, "scripts stay off, since the key %s may be another program's; %s", quoteKey(e.name), advice)
+				p.warnf(e.line, "scripts stay off, since the key %s may be another program's; %s",
+					quoteKey(e.name), advice)
 				return nil
 			}
 		}

@@ -25,7 +25,9 @@ func TestScriptsAreTurnedOnByTrueOrByLimits(t *testing.T) {
 }
 
 func TestAnotherProgramsScriptsLoadAndStayOff(t *testing.T) {
-	for _, value := range []string{"{build: tsc}", "{timeout: sleep 5, build: tsc}", "{}", "[a, b]", "./scripts", "{timeot: 5s}"} {
+	for _, value := range []string{
+		"{build: tsc}", "{timeout: sleep 5, build: tsc}", "{}", "[a, b]", "./scripts", "{timeot: 5s}",
+	} {
 		c := mustParse(t, beforeScripts+value)
 		assert.Nil(t, c.Scripts, value)
 		if assert.Len(t, c.Warnings, 1, value) {

@@ -14,7 +14,7 @@ import (
 var (
 	errTimeout      = errors.New("was stopped because it ran for too long")
 	errStalled      = errors.New("was stopped because it awaits a promise that nothing can settle")
-	errUnanswered   = errors.New("was stopped because nobody answered its question within " + status.Brief(maxSuspension))
+	errUnanswered   = errors.New("was stopped because nobody answered it within " + status.Brief(maxSuspension))
 	errMemory       = errors.New("was stopped because it ran out of memory")
 	errNull         = errors.New("threw null, as it does when it runs out of memory")
 	errTooManyCalls = errors.New("was stopped because it made too many calls")

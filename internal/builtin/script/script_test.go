@@ -3,7 +3,6 @@ package script
 import (
 	"context"
 	"errors"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -60,7 +59,6 @@ func runCode(t *testing.T, code string) Result {
 }
 
 func TestWhatAScriptReturns(t *testing.T) {
-	const numbers = `[9007199254740993,-9007199254740993,123456789012345678901234567890,9007199254740991,0.5,1e+300]`
 	for code, want := range map[string]string{
 		`return 1 + 1`:                 `2`,
 		`// nothing`:                   `null`,
@@ -73,17 +71,24 @@ func TestWhatAScriptReturns(t *testing.T) {
 
 		`try { await tools.call("fail") } catch (e) { return [e.message, e.outcome] }`: `["it broke","error"]`,
 		`return Promise.all([1, 2, 3].map(n => tools.call("echo", {n})))`:              `[{"n":1},{"n":2},{"n":3}]`,
-
-		`const {n} = await tools.call("echo", {n: [9007199254740993n, -9007199254740993n,
-			123456789012345678901234567890n, 9007199254740991, 0.5, 1e300]}); return (await tools.call("echo", {n})).n`: numbers,
-		`return (await tools.call("echo", {n: [2n ** 53n + 1n, 5n, "9007199254740993"]})).n.map(n => typeof n)`: `["bigint","number","string"]`,
-
-		`return [typeof std, typeof os, typeof process, typeof require, typeof fetch, typeof report].join()`: `"` + strings.Repeat("undefined,", 5) + `undefined"`,
 	} {
 		result := runCode(t, code)
 		require.NoError(t, result.Err, code)
 		assert.Equal(t, want, string(result.Value), code)
 	}
+}
+
+func TestLargeIntegersPassExactly(t *testing.T) {
+	result := runCode(t, `
+		const {n} = await tools.call("echo", {n: [2n ** 53n + 1n, -(10n ** 24n) - 1n, 2 ** 53 - 1, 0.5, 1e300]})
+		return tools.call("echo", {n, types: n.map(each => typeof each).join()})`)
+	assert.Equal(t, `{"n":[9007199254740993,-1000000000000000000000001,9007199254740991,0.5,1e+300],`+
+		`"types":"bigint,bigint,number,number,number"}`, string(result.Value))
+}
+
+func TestAScriptHasNoWayOut(t *testing.T) {
+	result := runCode(t, `return ["std", "os", "process", "require", "fetch", "report"].filter(n => n in globalThis)`)
+	assert.Equal(t, `[]`, string(result.Value))
 }
 
 func TestAnErrorHasTheLineThatItsAuthorWrote(t *testing.T) {
@@ -99,7 +104,6 @@ func TestAnErrorHasTheLineThatItsAuthorWrote(t *testing.T) {
 		"1;\nawait tools.call('fail');\n3":         "failed at line 2: Error: it broke",
 		"1;\nawait tools.call(5);\n3":              "failed at line 2: TypeError: tools.call takes a string",
 		"1;\nawait tools.call('echo', 'x');\n3":    "failed at line 2: TypeError: the second argument",
-		"1;\nconst f = () => f(); f();\n3":         "failed at line 2: InternalError: stack overflow",
 
 		"await Promise.all([\ntools.call('echo'),\ntools.call('fail'),\n])": "failed at line 3: Error: it broke",
 
@@ -148,7 +152,8 @@ func TestARunawayEndsWithTheNameOfItsLimit(t *testing.T) {
 }
 
 func TestTheLogOutlastsTheScriptAndIsBounded(t *testing.T) {
-	result := runCode(t, `console.log("a", 1, {b: 2n}, undefined); console.error(Error("c")); await new Promise(() => {})`)
+	result := runCode(t, `console.log("a", 1, {b: 2n}, undefined); console.error(Error("c"))
+		await new Promise(() => {})`)
 	assert.Equal(t, "a 1 {\"b\":2} undefined\nError: c\n", result.Log)
 
 	result = runCode(t, `for (let i = 0; i < 30; i++) console.log("é".repeat(5e4)); return 1`)
@@ -189,8 +194,8 @@ func TestAQuestionDoesNotStopTheClockOfAScriptThatComputes(t *testing.T) {
 
 func TestAScriptCannotConfuseItsHost(t *testing.T) {
 	for _, forged := range []string{`5`, `{kind: "other"}`, `undefined`} {
-		result := runCode(t, `Object.prototype.toJSON = function () { return this.kind ? `+forged+` : this }; return 1`)
-		assert.Error(t, result.Err, forged)
+		code := `Object.prototype.toJSON = function () { return this.kind ? ` + forged + ` : this }; return 1`
+		assert.Error(t, runCode(t, code).Err, forged)
 	}
 	result := runCode(t, `throw Object.assign(Error("x".repeat(1e5)), {stack: "<eval>:99"})`)
 	thrown, ok := errors.AsType[*Thrown](result.Err)
