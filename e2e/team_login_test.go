@@ -175,6 +175,22 @@ func TestACallWithoutALoginGetsALinkByElicitationAndThenRuns(t *testing.T) {
 	})
 }
 
+func TestACallThatLacksAScopeAsksForAWiderLogin(t *testing.T) {
+	r := newRig(t)
+	tm := newTeam(r)
+	tm.server.AddTool("edit", nil)
+	address := tm.listen()
+	tm.logIn(r.as("ann", address, modern), "anns")
+
+	pending := r.as("ann", address, legacy, answersAnything).Begin("a__edit", nil)
+	visit, answer := pending.Question()
+	answer(object{"action": "accept"})
+	_, answer = pending.Question()
+	answer(object{"action": "accept", "content": object{"code": tm.code(visit.Params.Get("url").Text(), "anns")}})
+	assert.Equal(t, "a ran edit", pending.Wait().Text())
+	assert.Len(t, tm.server.Calls("edit"), 1)
+}
+
 func TestAForwardedLinkHandsOverNothing(t *testing.T) {
 	r := newRig(t)
 	tm := newTeam(r)
