@@ -41,9 +41,9 @@ func (h *scriptHost) Call(ctx context.Context, name string, arguments wire.Value
 	params := wire.Object{wire.Field("name", quoted), wire.Field("arguments", arguments)}.WithMeta(h.meta)
 	inner := &call.Call{Method: call.ToolsCall, Params: params, Caller: h.caller, Peer: h.peer}
 	receipt := h.tools.Invoker.InvokeWithReceipt(ctx, inner, invoke.Options{
-		Check:      func(route invoke.Route, _ *call.Call) *call.Reply { return refuseListed(route, quoted) },
-		Whole:      true,
-		Confirming: h.peer.people.Begin,
+		Check:          func(route invoke.Route, _ *call.Call) *call.Reply { return refuseListed(route, quoted) },
+		Whole:          true,
+		AwaitingPerson: h.peer.people.Begin,
 	})
 	if receipt.Sent {
 		h.mu.Lock()

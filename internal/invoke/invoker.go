@@ -50,8 +50,15 @@ type Options struct {
 	AsTool func(call.Reply) call.Reply
 	// Whole exempts the result from maxResultSize, because no model reads it.
 	Whole bool
-	// Confirming is called when the call begins to wait for approval, and what it returns when that wait ends.
-	Confirming func() (done func())
+	// AwaitingPerson is called when the call begins to wait for an approval or a login, and done when that wait ends.
+	AwaitingPerson func() (done func())
+}
+
+func (o Options) awaitPerson() (done func()) {
+	if o.AwaitingPerson == nil {
+		return func() {}
+	}
+	return o.AwaitingPerson()
 }
 
 // An invocation is one call on its way.

@@ -11,7 +11,13 @@ import (
 func (inv *invocation) deliverLoggedIn(ctx context.Context, c *call.Call) call.Reply {
 	reply := inv.deliver(ctx, c)
 	offer := inv.invoker.OfferLogin
-	if reply.NeedsLogin == "" || inv.delivery.MayHaveArrived() || offer == nil || !offer(ctx, c, reply.NeedsLogin) {
+	if reply.NeedsLogin == "" || inv.delivery.MayHaveArrived() || offer == nil {
+		return reply
+	}
+	done := inv.opts.awaitPerson()
+	loggedIn := offer(ctx, c, reply.NeedsLogin)
+	done()
+	if !loggedIn {
 		return reply
 	}
 	return inv.deliver(ctx, c)

@@ -63,10 +63,8 @@ func confirm(ctx context.Context, inv *invocation, c *call.Call) *refusal {
 		return nil
 	}
 	inv.delivery.GiveUpTurn() // a person may take minutes
-	if inv.opts.Confirming != nil {
-		done := inv.opts.Confirming()
-		defer done()
-	}
+	done := inv.opts.awaitPerson()
+	defer done()
 	shown := c.With(c.Params)
 	if target.Preset != nil {
 		shown.Params = c.Params.With("arguments", target.Preset.Masked(c.Params.Get("arguments")))
