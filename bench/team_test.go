@@ -18,7 +18,8 @@ func BenchmarkScaleOfIdentities(b *testing.B) {
 	const calls = 5000
 	tenfold(b, 100, func(b *testing.B, binary string, count int) figures {
 		_, remote := startOnHTTP(b, func(host, port string) *exec.Cmd {
-			return exec.Command(testBinary(), serverCommand, "-modern", "-tools", strconv.Itoa(toolsEach), "-http", host+":"+port)
+			tools := strconv.Itoa(toolsEach)
+			return exec.Command(testBinary(), serverCommand, "-modern", "-tools", tools, "-http", host+":"+port)
 		})
 		var secrets []string
 		var tokens []mcptest.Object
@@ -28,7 +29,8 @@ func BenchmarkScaleOfIdentities(b *testing.B) {
 				"name": fmt.Sprint("person-", i), "token": secrets[i], "variables": mcptest.Object{"KEY": rand.Text()},
 			})
 		}
-		server := mcptest.Object{"url": remote, "scope": "user", "headers": mcptest.Object{"Authorization": "Bearer ${user:KEY}"}}
+		headers := mcptest.Object{"Authorization": "Bearer ${user:KEY}"}
+		server := mcptest.Object{"url": remote, "scope": "user", "headers": headers}
 		h := newHome(b, binary, nil)
 		h.configure(mcptest.Object{"mcpServers": mcptest.Object{"a": server}, "http": mcptest.Object{"tokens": tokens}})
 		p, url := h.serveHTTP()
@@ -43,7 +45,9 @@ func BenchmarkScaleOfIdentities(b *testing.B) {
 				clients = append(clients, c)
 			}
 		})
-		f.timed(p, constant, "call", calls, func() { load{callers: 1, calls: calls, size: 100}.run(b, tool, clients[count-1]) })
+		f.timed(p, constant, "call", calls, func() {
+			load{callers: 1, calls: calls, size: 100}.run(b, tool, clients[count-1])
+		})
 		f.timed(p, constant, "call-in-turn", calls, func() {
 			for i := range calls {
 				load{callers: 1, calls: 1, size: 100}.run(b, tool, clients[i%count])

@@ -202,7 +202,8 @@ func (plan scenarioPlan) calls() []*callPlan { return slices.Concat(plan.waves..
 func (plan scenarioPlan) String() string {
 	lines := []string{fmt.Sprintf("clients on %s: %v", plan.entrance.name, plan.clients)}
 	for _, s := range plan.servers {
-		lines = append(lines, fmt.Sprintf("server %s: %s %s", s.name, s.back, mcptest.Encode(s.settings)))
+		settings := mcptest.Encode(s.settings.With(s.personalSettings()))
+		lines = append(lines, fmt.Sprintf("server %s: %s %s", s.name, s.back, settings))
 	}
 	return strings.Join(lines, "\n")
 }

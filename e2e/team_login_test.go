@@ -135,7 +135,8 @@ func TestEachIdentityLogsInAndOutThroughTheTool(t *testing.T) {
 		assert.Equal(t, "anns", tm.accountOf(ann))
 		assert.Equal(t, "bobs", tm.accountOf(bob))
 
-		assert.Equal(t, `The user is logged out of "a".`, ann.Call(loginTool, object{"server": "a", "logout": true}).Text())
+		reply := ann.Call(loginTool, object{"server": "a", "logout": true})
+		assert.Equal(t, `The user is logged out of "a".`, reply.Text())
 		assert.Len(t, tm.issuer.Seen("path", "/revoke"), 2)
 		tm.assertLoggedOut(ann)
 		assert.Equal(t, "bobs", tm.accountOf(bob))

@@ -18,9 +18,9 @@ func person(name string, variables object) object {
 
 func keyHolder(name string) object { return person(name, object{"KEY": "key-of-" + name}) }
 
-// personal adds a child of user scope, whose variable KEY is its caller's.
-func (r *rig) personal(name string, settings ...object) *mcptest.Server {
-	return r.child(name, legacy, append(settings, object{"scope": "user", "env": object{"KEY": "${user:KEY}"}})...)
+// personal adds "a", a child of user scope whose variable KEY is its caller's.
+func (r *rig) personal(settings ...object) *mcptest.Server {
+	return r.child("a", legacy, append(settings, object{"scope": "user", "env": object{"KEY": "${user:KEY}"}})...)
 }
 
 // as opens a client with the token of a person.
@@ -30,7 +30,7 @@ func (r *rig) as(name, url string, era era, capabilities ...object) *mcptest.Cli
 
 func TestEachIdentityHasItsOwnInstanceAndKey(t *testing.T) {
 	each(t, eras, func(t *testing.T, r *rig, era era) {
-		s := r.personal("a")
+		s := r.personal()
 		r.write(r.path("bob.key"), "${file:not-a-reference}\n")
 		r.env["KEY"] = "key-of-the-operator"
 		r.admit(keyHolder("ann"), person("bob", object{"KEY": "${file:bob.key}"}), tokenOf("cy"))
@@ -50,7 +50,7 @@ func TestEachIdentityHasItsOwnInstanceAndKey(t *testing.T) {
 
 func TestASubjectHasVariablesAndIsNotTheTokenOfItsName(t *testing.T) {
 	r := newRig(t)
-	s := r.personal("a")
+	s := r.personal()
 	p := r.provider(object{"subjects": object{"ann": object{"variables": object{"KEY": "key-of-subject"}}}})
 	r.alsoHTTP(object{"tokens": []object{keyHolder("ann")}})
 	url := r.listen()
@@ -61,7 +61,7 @@ func TestASubjectHasVariablesAndIsNotTheTokenOfItsName(t *testing.T) {
 
 func TestWithoutAuthenticationTheOperatorIsTheOneUser(t *testing.T) {
 	each(t, fronts, func(t *testing.T, r *rig, f front) {
-		s := r.personal("a")
+		s := r.personal()
 		r.env["KEY"] = "key-of-the-operator"
 		assert.Equal(t, "key-of-the-operator", reach(r.client(f), s).Env["KEY"])
 	})
@@ -69,7 +69,7 @@ func TestWithoutAuthenticationTheOperatorIsTheOneUser(t *testing.T) {
 
 func TestCheckLeavesAServerToThePeopleWhoHaveItsKeys(t *testing.T) {
 	r := newRig(t)
-	r.personal("a")
+	r.personal()
 	output, status := r.run("check")
 	assert.Equal(t, 1, status)
 	assert.Contains(t, output, "from the environment variable KEY")
@@ -79,7 +79,7 @@ func TestCheckLeavesAServerToThePeopleWhoHaveItsKeys(t *testing.T) {
 
 func TestListsNoticesAndLogsStayWithTheirIdentity(t *testing.T) {
 	r := newRig(t)
-	s := r.personal("a")
+	s := r.personal()
 	s.Handle("tools/list", func(c *mcptest.Call) {
 		own := strings.TrimPrefix(c.Process.Env["KEY"], "key-")
 		c.Reply(object{"tools": []object{mcptest.Tool("echo"), mcptest.Tool("hold"), mcptest.Tool(own)}})
@@ -91,7 +91,7 @@ func TestListsNoticesAndLogsStayWithTheirIdentity(t *testing.T) {
 	assert.ElementsMatch(t, []string{"a__echo", "a__hold", "a__of-ann"}, toolNames(ann))
 	assert.ElementsMatch(t, []string{"a__echo", "a__hold", "a__of-bob"}, toolNames(bob))
 
-	// Each hears of a change at its own instance. Bob's comes last, so anything of Ann's would have reached him by then.
+	// Bob's change comes last, so anything of Ann's would have reached him by then.
 	for _, c := range []*mcptest.Client{ann, bob} {
 		c.Result("resources/subscribe", object{"uri": "note://one"})
 	}
@@ -125,7 +125,7 @@ func TestListsNoticesAndLogsStayWithTheirIdentity(t *testing.T) {
 
 func TestAChangedValueRestartsOnlyItsOwnersInstance(t *testing.T) {
 	r := newRig(t)
-	s := r.personal("a")
+	s := r.personal()
 	r.admit(keyHolder("ann"), keyHolder("bob"))
 	r.save()
 	url := r.listen()
@@ -169,7 +169,7 @@ func TestWhoeverGetsARemovedTokensNameInheritsNothing(t *testing.T) {
 
 func TestAnIdleInstanceStopsAndItsNextCallStartsIt(t *testing.T) {
 	r := newRig(t)
-	s := r.personal("a", object{"idleTimeout": "50ms"})
+	s := r.personal(object{"idleTimeout": "50ms"})
 	r.admit(keyHolder("ann"))
 	ann := r.as("ann", r.listen(), modern)
 	reach(ann, s).AwaitExit()
@@ -178,7 +178,7 @@ func TestAnIdleInstanceStopsAndItsNextCallStartsIt(t *testing.T) {
 
 func TestTheInstancesOfAllIdentitiesAreBounded(t *testing.T) {
 	r := newRig(t)
-	s := r.personal("a")
+	s := r.personal()
 	r.admit(keyHolder("ann"), keyHolder("bob"), keyHolder("cy"))
 	r.alsoHTTP(object{"maxInstances": 2})
 	url := r.listen()
@@ -205,7 +205,7 @@ func TestTheInstancesOfAllIdentitiesAreBounded(t *testing.T) {
 
 func TestTheInstancesOfOneIdentityAreBounded(t *testing.T) {
 	r := newRig(t)
-	a, b := r.personal("a"), r.child("b", legacy, object{"scope": "session"})
+	a, b := r.personal(), r.child("b", legacy, object{"scope": "session"})
 	r.admit(keyHolder("ann"), keyHolder("bob"))
 	r.alsoHTTP(object{"maxInstancesPerIdentity": 1})
 	url := r.listen()
@@ -221,7 +221,7 @@ func TestTheInstancesOfOneIdentityAreBounded(t *testing.T) {
 
 func TestOnePersonsCrashingInstanceAffectsNobodyElse(t *testing.T) {
 	r := newRig(t)
-	s := r.personal("a", object{"maxRestarts": 0})
+	s := r.personal(object{"maxRestarts": 0})
 	r.admit(keyHolder("ann"), keyHolder("bob"))
 	url := r.listen()
 	ann, bob := r.as("ann", url, legacy), r.as("bob", url, legacy)

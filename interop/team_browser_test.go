@@ -47,7 +47,8 @@ func newTeam(t *testing.T) *team {
 
 	// The public address must be in the config before patchbay has a port.
 	var behind mcptest.Log[*url.URL]
-	public := serve(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(behind.All()[0]) }}) + "/mcp"
+	toPatchbay := func(r *httputil.ProxyRequest) { r.SetURL(behind.All()[0]) }
+	public := serve(&httputil.ReverseProxy{Rewrite: toPatchbay}) + "/mcp"
 	tokens := []credential{{"ann", strings.Repeat("a", 32)}, {"bob", strings.Repeat("b", 32)}}
 	_, address := serveHTTP(t, config{
 		Servers: map[string]server{"wiki": {URL: serve(tm.issuer.Guard(tm.wiki.HTTP())) + "/mcp", Scope: "user"}},

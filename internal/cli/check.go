@@ -86,12 +86,13 @@ func (a *app) check(cmd *cobra.Command, names ...string) error {
 		}
 	}
 	for _, s := range servers {
-		if s.State == status.Ready {
+		switch {
+		case s.State == status.Ready:
 			reportRemarks(out, s)
-		} else if isLeftToUsers(cfg, s) {
+		case isLeftToUsers(cfg, s):
 			fmt.Fprintf(out, "\n%s is not checked, since it runs with each person's own credentials.\n%s\n",
 				oneLine(s.Name), indent("For the operator it "+s.LastError))
-		} else {
+		default:
 			cause, advice := indent("It "+s.LastError), indent("Next: "+s.Advice())
 			fmt.Fprintf(out, "\n%s failed.\n%s\n%s\n", oneLine(s.Name), cause, advice)
 			if note := s.SandboxNote(); note != "" {

@@ -75,7 +75,8 @@ func (a *app) listLogins(cmd *cobra.Command, asJSON bool) error {
 	for _, login := range saved.all {
 		row := saved.describe(login)
 		rows = append(rows, row)
-		table = append(table, []string{row.Identity, row.Server, row.State, cmp.Or(row.Issuer, "-"), cmp.Or(row.Key, "-")})
+		issuer, key := cmp.Or(row.Issuer, "-"), cmp.Or(row.Key, "-")
+		table = append(table, []string{row.Identity, row.Server, row.State, issuer, key})
 	}
 	switch out := cmd.OutOrStdout(); {
 	case asJSON:
@@ -90,8 +91,9 @@ func (a *app) listLogins(cmd *cobra.Command, asJSON bool) error {
 
 func (s savedLogins) describe(login oauth.Saved) loginRow {
 	row := loginRow{
-		Identity: cmp.Or(login.Identity.Name, "unknown"), Key: login.Identity.Key, Server: cmp.Or(login.Server, "unknown"),
-		State: "saved", Issuer: s.store.Redactor.Clean(login.Issuer), Scopes: login.Scopes,
+		Identity: cmp.Or(login.Identity.Name, "unknown"), Key: login.Identity.Key,
+		Server: cmp.Or(login.Server, "unknown"), State: "saved",
+		Issuer: s.store.Redactor.Clean(login.Issuer), Scopes: login.Scopes,
 	}
 	if login.Identity.IsOperator() {
 		row.Identity = "operator"
@@ -130,7 +132,8 @@ func (a *app) logoutIdentity(cmd *cobra.Command, who string, servers []string) e
 		row := saved.describe(login)
 		_, err := saved.accountOf(cmd.Context(), login).Logout(cmd.Context())
 		if err != nil && !errors.Is(err, oauth.ErrNotRevoked) {
-			failures = append(failures, fmt.Errorf("logout %s: %s", row.Server, saved.store.Redactor.Clean(err.Error())))
+			cause := saved.store.Redactor.Clean(err.Error())
+			failures = append(failures, fmt.Errorf("logout %s: %s", row.Server, cause))
 			continue
 		}
 		fmt.Fprintf(cmd.OutOrStdout(), "Logged %s out of %s.\n", oneLine(row.Identity), oneLine(row.Server))

@@ -73,7 +73,7 @@ func (s *Service) serveCallback(w http.ResponseWriter, r *http.Request) {
 	}
 	code, err := s.answer(r.Context(), settings, r)
 	if err != nil {
-		s.log.Warn("a login has failed", "server", invitation.Server, "identity", invitation.Identity.Name, "error", err)
+		s.log.Warn("a login failed", "server", invitation.Server, "identity", invitation.Identity.Name, "error", err)
 		s.showProblem(w, err)
 		return
 	}

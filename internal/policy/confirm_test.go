@@ -172,10 +172,12 @@ func TestACancelledCallCannotBeApproved(t *testing.T) {
 
 func TestAWaitingCallHasItsClientAndItsDeadline(t *testing.T) {
 	for want, caller := range map[string]call.Caller{
-		"":                            {},
-		"an editor":                   {Info: wire.Value(`{"name":"an\n\u001b[31meditor"}`)},
-		"ann":                         {Identity: identity.Identity{Name: "ann"}},
-		"ann (editor)":                {Identity: identity.Identity{Name: "ann"}, Info: wire.Value(`{"name":"editor"}`)},
+		"":          {},
+		"an editor": {Info: wire.Value(`{"name":"an\n\u001b[31meditor"}`)},
+		"ann":       {Identity: identity.Identity{Name: "ann"}},
+		"ann (editor)": {
+			Identity: identity.Identity{Name: "ann"}, Info: wire.Value(`{"name":"editor"}`),
+		},
 		strings.Repeat("語", 64) + "…": {Info: wire.Value(`{"name":"` + strings.Repeat("語", 999) + `"}`)},
 	} {
 		guarded(t, func(t *testing.T, g *guard) {

@@ -72,5 +72,7 @@ func (a *Account) Owns(login Saved) bool {
 
 // Orphan returns an Account that is good only for logging out of a login that the config no longer leads to.
 func (s Store) Orphan(login Saved) *Account {
-	return &Account{name: login.Server, store: s, file: file{dir: login.dir, server: login.digest, redactor: s.Redactor}}
+	return &Account{
+		name: login.Server, store: s, file: file{dir: login.dir, server: login.digest, redactor: s.Redactor},
+	}
 }
