@@ -138,7 +138,10 @@ func BenchmarkScaleOfClients(b *testing.B) {
 						clients = append(clients, c)
 					}
 				})
-				f.timed(p, constant, "call", calls, func() { load{callers: count, calls: calls / count, size: 100}.run(b, toolOf("a", 0), clients...) })
+				callEach := func(times int) { load{callers: count, calls: times, size: 100}.run(b, toolOf("a", 0), clients...) }
+				// A client's first call opens a connection, since its stream has taken the one that it had.
+				f.timed(p, constant, "first-call", count, func() { callEach(1) })
+				f.timed(p, constant, "call", calls, func() { callEach(calls / count) })
 				f[linear("MB")], _ = memory(b, p.Proc)
 				return f
 			})
