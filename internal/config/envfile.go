@@ -2,13 +2,13 @@ package config
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 
 	"github.com/joho/godotenv"
 
 	"patchbay/internal/config/secrets"
 	"patchbay/internal/config/textfile"
+	"patchbay/internal/lazy"
 )
 
 // godotenv turns pa$SWORD into pa and "C:\Users" into C:Users. So each $, and
@@ -20,7 +20,7 @@ var (
 
 // trailingComment finds the comment after an unquoted value. godotenv misses it
 // after an empty value, and cuts at the last # instead of the first.
-var trailingComment = regexp.MustCompile(`(?m)^([\w. \t]+=(?:[ \t]*[^\s'"].*?)??)[ \t]+#.*`)
+var trailingComment = lazy.Regexp(`(?m)^([\w. \t]+=(?:[ \t]*[^\s'"].*?)??)[ \t]+#.*`)
 
 // An envFile is a server's file of variables. It is read when first needed,
 // since a remote server may have it from the defaults and no use for it.
@@ -80,12 +80,12 @@ func parseEnvFile(data []byte) (map[string]string, error) {
 	}
 	// The library's own errors quote the file, secrets included.
 	malformed := errors.New("each line must be NAME=value or a # comment, with its quotes closed")
-	env, err := godotenv.Unmarshal(protect.Replace(trailingComment.ReplaceAllString(text, "$1")))
+	env, err := godotenv.Unmarshal(protect.Replace(trailingComment().ReplaceAllString(text, "$1")))
 	if err != nil || strings.ContainsAny(text, "\x00\x01") {
 		return nil, malformed
 	}
 	for name, protected := range env {
-		if !variableName.MatchString(name) {
+		if !variableName().MatchString(name) {
 			return nil, malformed
 		}
 		env[name] = unprotect.Replace(protected)

@@ -4,9 +4,10 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"patchbay/internal/lazy"
 )
 
 // Host is a destination on the network, or a pattern for several.
@@ -16,7 +17,7 @@ type Host struct {
 	Port uint16 // 0 is every port
 }
 
-var hostName = regexp.MustCompile(`^([a-z\d_-]{1,63}\.)*[a-z\d_-]{1,63}$`)
+var hostName = lazy.Regexp(`^([a-z\d_-]{1,63}\.)*[a-z\d_-]{1,63}$`)
 
 const maxHostName = 253
 
@@ -41,7 +42,7 @@ func ParseHost(text string) (Host, error) {
 		return h, nil
 	}
 	h.Name = strings.ToLower(strings.TrimSuffix(name, "."))
-	if h.Name != "*" && (len(h.Name) > maxHostName || !hostName.MatchString(strings.TrimPrefix(h.Name, "*."))) {
+	if h.Name != "*" && (len(h.Name) > maxHostName || !hostName().MatchString(strings.TrimPrefix(h.Name, "*."))) {
 		return Host{}, errors.New(`must be an address, a host name in ASCII, or "*." and a domain`)
 	}
 	return h, nil

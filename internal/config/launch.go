@@ -85,7 +85,7 @@ func (s *Server) Resolve(ctx context.Context, launcher Launcher) (*Server, error
 	x.launching = state
 	d, p := s.deferred.written, newParser("")
 	d.resolveLaunch(p, x)
-	x.secrets.addLaunch(d.Launch)
+	x.secrets.addLaunches(d.Launch)
 	launcher.Hide(x.secrets.sorted()...)
 	if state.failure != nil {
 		return nil, state.failure

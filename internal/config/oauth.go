@@ -4,13 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"gopkg.in/yaml.v3"
+
+	"patchbay/internal/lazy"
 )
 
 // OAuth is how to log in to a remote server. With the zero value, all of it is discovered.
@@ -46,7 +47,7 @@ var grants = enum[bool]{{"authorization_code code", false}, {"client_credentials
 
 var pkceMethods = enum[bool]{{"S256", true}}
 
-var paramName = regexp.MustCompile(`^[\w.:\[\]-]+$`)
+var paramName = lazy.Regexp(`^[\w.:\[\]-]+$`)
 
 // ownParams are the parameters that patchbay sets, and those that would override them or change how the answer comes.
 var ownParams = strings.Fields(`state redirect_uri code_challenge code_challenge_method code_verifier code

@@ -3,10 +3,10 @@ package config
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"patchbay/internal/config/secrets"
+	"patchbay/internal/lazy"
 )
 
 // maxNesting is how deep variables and references may lie within each other.
@@ -14,9 +14,9 @@ const maxNesting = 8
 
 var (
 	// variableStart matches ${source:name or ${name, up to the } or :- that must follow.
-	variableStart = regexp.MustCompile(`^(\$\{(?:(\w+):([^{}:-][^{}:]*)|(/|[A-Za-z_][\w.()-]*)))(?:\}|:-)`)
+	variableStart = lazy.Regexp(`^(\$\{(?:(\w+):([^{}:-][^{}:]*)|(/|[A-Za-z_][\w.()-]*)))(?:\}|:-)`)
 	// referenceStart leaves out ${file:-text}, which is the variable "file" with a fallback.
-	referenceStart = regexp.MustCompile(`^\$\{(file|cmd|keyring):[^-]`)
+	referenceStart = lazy.Regexp(`^\$\{(file|cmd|keyring):[^-]`)
 
 	errTooDeep = errors.New("variables are nested too deeply")
 )
@@ -122,10 +122,10 @@ func (s *scanner) substitution() []piece {
 	defer func() { s.depth-- }()
 
 	var p piece
-	if m := referenceStart.FindStringSubmatch(start); m != nil {
+	if m := referenceStart().FindStringSubmatch(start); m != nil {
 		p.kind = secrets.Kind(m[1])
 		s.skip("${" + m[1] + ":")
-	} else if m := variableStart.FindStringSubmatch(start); m != nil {
+	} else if m := variableStart().FindStringSubmatch(start); m != nil {
 		p.source, p.name = m[2], m[3]+m[4]
 		s.skip(m[1])
 	} else {

@@ -60,7 +60,7 @@ func (f *file) addProfiles(p *parser, n *yaml.Node) error {
 	entries, err := p.entries(n)
 	for _, e := range entries {
 		d := new(profileDraft)
-		if !profileName.MatchString(e.name) {
+		if !profileName().MatchString(e.name) {
 			p.failf(e.line, "the name of a profile is part of a URL, so it takes only letters, digits, - and _")
 		}
 		p.read("profile "+quoteKey(e.name), e.value, strict{d.keys()})

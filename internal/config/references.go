@@ -2,10 +2,10 @@ package config
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"patchbay/internal/config/secrets"
+	"patchbay/internal/lazy"
 	"patchbay/internal/state"
 )
 
@@ -86,11 +86,11 @@ func (x *expander) reference(p piece) (r secrets.Reference, complete bool) {
 }
 
 // shellVariable matches what a shell expands by itself.
-var shellVariable = regexp.MustCompile(`\$\{?([A-Za-z_]\w*)|%([A-Za-z_]\w*)%`)
+var shellVariable = lazy.Regexp(`\$\{?([A-Za-z_]\w*)|%([A-Za-z_]\w*)%`)
 
 // consultShellVariables notes the variables that a command names, so that windows that differ in one share no secret.
 func (x *expander) consultShellVariables(command string) {
-	for _, m := range shellVariable.FindAllStringSubmatch(command, -1) {
+	for _, m := range shellVariable().FindAllStringSubmatch(command, -1) {
 		x.consulted = append(x.consulted, m[1]+m[2])
 	}
 }

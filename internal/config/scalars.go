@@ -5,13 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"patchbay/internal/lazy"
 )
 
 // An enum lists the choices for a key.
@@ -84,11 +85,11 @@ func parseInt(s string) (int, error) {
 
 // decimalComma finds a comma that cannot be a thousands separator, which is how
 // the library reads every comma.
-var decimalComma = regexp.MustCompile(`,(\d{0,2}|\d{4,})(\D|$)`)
+var decimalComma = lazy.Regexp(`,(\d{0,2}|\d{4,})(\D|$)`)
 
 func parseSize(s string) (int, error) {
 	n, err := humanize.ParseBytes(s)
-	if err != nil || decimalComma.MatchString(s) {
+	if err != nil || decimalComma().MatchString(s) {
 		return 0, errors.New("must be a size such as 8MiB, 1.5MB or a number of bytes")
 	}
 	if n > math.MaxInt32 {
@@ -98,7 +99,7 @@ func parseSize(s string) (int, error) {
 }
 
 var (
-	word      = regexp.MustCompile(`[a-z]+`)
+	word      = lazy.Regexp(`[a-z]+`)
 	timeUnits = enum[string]{
 		{"ms msec millisecond milliseconds", "ms"}, {"s sec secs second seconds", "s"},
 		{"m min mins minute minutes", "m"}, {"h hr hrs hour hours", "h"},
@@ -113,7 +114,7 @@ func parseDuration(s string) (time.Duration, error) {
 	case err == nil && n > 0 && !math.IsInf(n, 0):
 		return 0, fmt.Errorf("%[1]s is ambiguous without a unit; write %[1]ss or %[1]sms", s)
 	}
-	short := word.ReplaceAllStringFunc(strings.ToLower(s), func(long string) string {
+	short := word().ReplaceAllStringFunc(strings.ToLower(s), func(long string) string {
 		unit, _ := timeUnits.parse(long)
 		return cmp.Or(unit, long)
 	})
@@ -124,13 +125,13 @@ func parseDuration(s string) (time.Duration, error) {
 	return d, nil
 }
 
-var rate = regexp.MustCompile(`^([1-9]\d{0,8}) *(?:/|per) *([\d.]*)(.+)$`)
+var rate = lazy.Regexp(`^([1-9]\d{0,8}) *(?:/|per) *([\d.]*)(.+)$`)
 
 func parseRate(s string) (Rate, error) {
 	if s == "0" || isOff(s) {
 		return Rate{}, nil
 	}
-	if m := rate.FindStringSubmatch(strings.ToLower(s)); m != nil {
+	if m := rate().FindStringSubmatch(strings.ToLower(s)); m != nil {
 		count, _ := strconv.Atoi(m[1])
 		if per, err := parseDuration(cmp.Or(m[2], "1") + m[3]); err == nil && per > 0 {
 			return Rate{count, per}, nil

@@ -5,9 +5,10 @@ import (
 	"maps"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
+
+	"patchbay/internal/lazy"
 )
 
 // minSecretLength keeps values such as 1 from blanking out half of every log.
@@ -15,19 +16,19 @@ const minSecretLength = 4
 
 // The patterns for names are matched against the output of snake.
 var (
-	secretName = regexp.MustCompile(`token(_|$)|secret|passw|passphrase|credential|authorization|cookie|` +
+	secretName = lazy.Regexp(`token(_|$)|secret|passw|passphrase|credential|authorization|cookie|` +
 		`(^|_)((api|access|private)?keys?|pass|pwd|pat|auth|bearer|jwt|sig|signature|dsn)(_|$)`)
 	// publicName matches variables that hold a path or a fact about the user's session. Messages must show those.
-	publicName = regexp.MustCompile(`(^|_)(home|path|dir|folder|file|root|sock)$|^(xdg|lc|no)_|` +
+	publicName = lazy.Regexp(`(^|_)(home|path|dir|folder|file|root|sock)$|^(xdg|lc|no)_|` +
 		`^(pwd|oldpwd|user|username|logname|userprofile|homedrive|homepath|(local)?appdata|` +
 		`tmp|temp|tmpdir|lang|shell|display)$`)
 
-	wordBreak   = regexp.MustCompile(`([a-z\d])([A-Z])|[-.]`)
-	assignment  = regexp.MustCompile(`(?s)^-*([\w.-]+)[=:]\s*(.+)`)
-	credentials = regexp.MustCompile(`(?i)\b(?:bearer|basic) +([^\s"']+)`)
-	urlPassword = regexp.MustCompile(`://[^\s:/]*:([^\s/]+)@`)
-	jsonMember  = regexp.MustCompile(`"([\w.-]+)"\s*:\s*"((?:[^"\\]|\\.)+)"`)
-	urlQuery    = regexp.MustCompile(`[?&;]([\w.-]+)=([^\s&;#"']+)`)
+	wordBreak   = lazy.Regexp(`([a-z\d])([A-Z])|[-.]`)
+	assignment  = lazy.Regexp(`(?s)^-*([\w.-]+)[=:]\s*(.+)`)
+	credentials = lazy.Regexp(`(?i)\b(?:bearer|basic) +([^\s"']+)`)
+	urlPassword = lazy.Regexp(`://[^\s:/]*:([^\s/]+)@`)
+	jsonMember  = lazy.Regexp(`"([\w.-]+)"\s*:\s*"((?:[^"\\]|\\.)+)"`)
+	urlQuery    = lazy.Regexp(`[?&;]([\w.-]+)=([^\s&;#"']+)`)
 )
 
 // A secretSet gathers the values that must not appear in logs and messages.
@@ -48,25 +49,41 @@ func (s secretSet) add(secret string) {
 
 // addVariable records the value of a variable that the config refers to.
 func (s secretSet) addVariable(name, value string) {
-	if !publicName.MatchString(snake(name)) {
+	if !publicName().MatchString(snake(name)) {
 		s.add(value)
 	}
 }
 
-func (s secretSet) addLaunch(l Launch) {
-	s.addEmbedded(l.URL)
-	for _, value := range l.Headers {
-		s.add(value)
-		s.addEmbedded(value)
+// addLaunches searches each distinct value once, since defaults and aliases repeat them in every server.
+func (s secretSet) addLaunches(launches ...Launch) {
+	type variable struct{ name, value string }
+	variables, inherited, inheritsAll := map[variable]bool{}, map[string]bool{}, false
+	argLists := map[string][]string{}
+	for _, l := range launches {
+		s.addEmbedded(l.URL)
+		for _, value := range l.Headers {
+			s.add(value)
+			s.addEmbedded(value)
+		}
+		for name, value := range l.Env {
+			variables[variable{name, value}] = true
+		}
+		for _, name := range l.Inherit {
+			inherited[name] = true
+		}
+		inheritsAll = inheritsAll || l.InheritAll
+		argLists[strings.Join(l.Args, "\x00")] = l.Args
 	}
-	for name, value := range l.Env {
-		s.addNamed(name, value)
+	for v := range variables {
+		s.addNamed(v.name, v.value)
 	}
-	s.addArgs(l.Args)
-	for _, variable := range os.Environ() {
-		name, value, _ := strings.Cut(variable, "=")
+	for _, args := range argLists {
+		s.addArgs(args)
+	}
+	for _, assigned := range os.Environ() {
+		name, value, _ := strings.Cut(assigned, "=")
 		// Proxy settings are always in use, and their URLs may hold a password.
-		if l.InheritAll || slices.Contains(l.Inherit, name) || strings.HasSuffix(snake(name), "_proxy") {
+		if inheritsAll || inherited[name] || strings.HasSuffix(snake(name), "_proxy") {
 			s.addNamed(name, value)
 		}
 	}
@@ -107,9 +124,9 @@ func isFlag(arg string) bool { return strings.HasPrefix(arg, "-") && !strings.Co
 
 func (s secretSet) addAssignment(arg string) {
 	s.addEmbedded(arg)
-	if m := assignment.FindStringSubmatch(arg); m != nil {
+	if m := assignment().FindStringSubmatch(arg); m != nil {
 		s.addNamed(m[1], m[2])
-		if inner := assignment.FindStringSubmatch(m[2]); inner != nil { // --env=KEY=value
+		if inner := assignment().FindStringSubmatch(m[2]); inner != nil { // --env=KEY=value
 			s.addNamed(inner[1], inner[2])
 		}
 	}
@@ -125,18 +142,18 @@ func (s secretSet) addNamed(name, value string) {
 // addEmbedded finds the secrets that any text can hold: credentials of an
 // Authorization header, members of JSON, and passwords and query values of URLs.
 func (s secretSet) addEmbedded(text string) {
-	for _, m := range credentials.FindAllStringSubmatch(text, -1) {
+	for _, m := range credentials().FindAllStringSubmatch(text, -1) {
 		s.add(m[1])
 	}
-	for _, m := range jsonMember.FindAllStringSubmatch(text, -1) {
+	for _, m := range jsonMember().FindAllStringSubmatch(text, -1) {
 		if looksSecret(m[1]) {
 			s.add(m[2])
 		}
 	}
-	for _, m := range urlPassword.FindAllStringSubmatch(text, -1) {
+	for _, m := range urlPassword().FindAllStringSubmatch(text, -1) {
 		s.addEscaped(m[1])
 	}
-	for _, m := range urlQuery.FindAllStringSubmatch(text, -1) {
+	for _, m := range urlQuery().FindAllStringSubmatch(text, -1) {
 		if looksSecret(m[1]) {
 			s.addEscaped(m[2])
 		}
@@ -153,10 +170,10 @@ func (s secretSet) addEscaped(escaped string) {
 
 func looksSecret(name string) bool {
 	name = snake(strings.TrimLeft(name, "-"))
-	return secretName.MatchString(name) && !publicName.MatchString(name)
+	return secretName().MatchString(name) && !publicName().MatchString(name)
 }
 
 // snake turns apiKey, API_KEY and api-key into api_key.
 func snake(name string) string {
-	return strings.ToLower(wordBreak.ReplaceAllString(name, "${1}_${2}"))
+	return strings.ToLower(wordBreak().ReplaceAllString(name, "${1}_${2}"))
 }

@@ -1,12 +1,13 @@
 package config
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
 	"gopkg.in/yaml.v3"
+
+	"patchbay/internal/lazy"
 )
 
 // A section is the table of the keys that one mapping may hold. It is itself a
@@ -144,9 +145,9 @@ func countTypos(a, b string) int {
 	return distance
 }
 
-var separators = regexp.MustCompile(`([a-z])[-_ ]+`)
+var separators = lazy.Regexp(`([a-z])[-_ ]+`)
 
 // fold makes camelCase, snake_case and kebab-case spellings equal.
 func fold(word string) string {
-	return separators.ReplaceAllString(strings.ToLower(strings.TrimSpace(word)), "$1")
+	return separators().ReplaceAllString(strings.ToLower(strings.TrimSpace(word)), "$1")
 }

@@ -118,6 +118,11 @@ func (p *parser) servers(f *file) {
 		d.ConfirmTimeout = cmp.Or(d.ConfirmTimeout, f.confirmTimeout)
 		f.Servers = append(f.Servers, d.resolve(p, &f.Config))
 	}
+	launches := make([]Launch, len(f.Servers))
+	for i, s := range f.Servers {
+		launches[i] = s.Launch
+	}
+	f.secrets.addLaunches(launches...)
 	slices.Sort(f.Variables)
 	f.Variables = slices.Compact(f.Variables)
 }
@@ -152,8 +157,7 @@ func (d *draft) resolve(p *parser, c *Config) *Server {
 	if d.deferred != nil {
 		d.deferred.otherProblems = x.problems[launchProblems:]
 	}
-	c.secrets.addLaunch(d.Launch)
-	c.Variables = slices.Concat(c.Variables, x.consulted, d.Launch.Inherit)
+	c.Variables = append(c.Variables, slices.Concat(x.consulted, d.Launch.Inherit)...)
 	d.Problem = x.problem()
 	return &d.Server
 }

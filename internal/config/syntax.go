@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"io"
-	"regexp"
 	"sort"
 	"strings"
 
@@ -11,10 +10,11 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"patchbay/internal/config/textfile"
+	"patchbay/internal/lazy"
 )
 
 var (
-	yamlFault = regexp.MustCompile(`^yaml: (line \d+: )?`)
+	yamlFault = lazy.Regexp(`^yaml: (line \d+: )?`)
 
 	newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
@@ -86,7 +86,7 @@ func yamlFaultLine(text string, err error) int {
 
 // yamlCause adds the likely remedy to the library's message.
 func yamlCause(text string, err error) string {
-	cause := yamlFault.ReplaceAllString(err.Error(), "")
+	cause := yamlFault().ReplaceAllString(err.Error(), "")
 	switch {
 	case strings.HasPrefix(cause, "unknown anchor"), strings.Contains(cause, "alphabetic or numeric"):
 		// The library would quote the name, which may be a password.

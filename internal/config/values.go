@@ -10,6 +10,8 @@ import (
 
 	"github.com/gobwas/glob"
 	"gopkg.in/yaml.v3"
+
+	"patchbay/internal/lazy"
 )
 
 // The values in this file never change a slice or a map in place, because each
@@ -154,7 +156,7 @@ func inheritance(to *Launch) valueFunc {
 		names, err := items(n)
 		to.InheritAll = false
 		for _, name := range names {
-			if !variableName.MatchString(name.text) {
+			if !variableName().MatchString(name.text) {
 				return errors.New("must be true, false or a list of variable names; values belong under env")
 			}
 			to.Inherit = append(slices.Clip(to.Inherit), name.text)
@@ -164,9 +166,9 @@ func inheritance(to *Launch) valueFunc {
 }
 
 var (
-	variableName = regexp.MustCompile(`^[^=\s\x00]+$`)
-	profileName  = regexp.MustCompile(`^[\w-]+$`)
-	headerName   = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$") // a token of RFC 9110
+	variableName = lazy.Regexp(`^[^=\s\x00]+$`)
+	profileName  = lazy.Regexp(`^[\w-]+$`)
+	headerName   = lazy.Regexp("^[\\w!#$%&'*+.^`|~-]+$") // a token of RFC 9110
 )
 
 func variables(to *pairs) valueFunc {
@@ -176,7 +178,7 @@ func variables(to *pairs) valueFunc {
 func headers(to *pairs) valueFunc { return overlay(to, "header", headerName, strings.ToLower) }
 
 // overlay lays a mapping over the pairs that are there already.
-func overlay(to *pairs, noun string, validName *regexp.Regexp, canonical func(string) string) valueFunc {
+func overlay(to *pairs, noun string, validName func() *regexp.Regexp, canonical func(string) string) valueFunc {
 	return func(p *parser, n *yaml.Node) error {
 		entries, err := p.entries(n)
 		own := pairs{}
@@ -184,7 +186,7 @@ func overlay(to *pairs, noun string, validName *regexp.Regexp, canonical func(st
 			s, err := scalarText(unalias(e.value))
 			first, taken := own[canonical(e.name)]
 			switch {
-			case !validName.MatchString(e.name):
+			case !validName().MatchString(e.name):
 				p.failf(e.line, `%s is not a valid %s name; write "name: value"`, quoteKey(e.name), noun)
 			case err != nil:
 				p.failf(e.line, "%s %s: %v", noun, quoteKey(e.name), err)
