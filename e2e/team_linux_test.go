@@ -7,9 +7,12 @@ import (
 )
 
 func TestEachIdentityHasItsOwnPrivateHome(t *testing.T) {
-	r := newRig(t)
+	each(t, []string{"user", "session"}, assertHomesArePersonal)
+}
+
+func assertHomesArePersonal(t *testing.T, r *rig, scope string) {
 	s := r.confined("a")
-	r.set("a", object{"scope": "user"})
+	r.set("a", object{"scope": scope})
 	homeOf := func(name, url string) string { return reach(r.as(name, url, modern), s).Env["HOME"] }
 	r.admit(tokenOf("ann"), tokenOf("bob"))
 	url := r.listen()

@@ -36,9 +36,10 @@ type Options struct {
 	ConfigPath     string      // which a confined server must not reach
 	MaxMessageSize int
 	Pauses         *Pauses // without it the instance keeps its server's pauses to itself
-	// Quota is what the instance counts against while it runs, under Identity. It may be nil.
-	Quota    *Quota
+	// Identity is the one person whom an instance of user or session scope serves.
 	Identity identity.Identity
+	// Quota is what the instance counts against while it runs. It may be nil.
+	Quota *Quota
 	// Environ is the environment that the server's process inherits from. Without it, that is patchbay's own.
 	Environ []string
 	// OnChange hears of each new status before any call can see it. It runs on the

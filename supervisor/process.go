@@ -72,8 +72,8 @@ func (in *Instance) confinedSpawner(launch config.Launch) spawner {
 	if in.opts.StateDir != "" {
 		// The name is short, since the path of a socket in the temporary folder may have only 108 bytes.
 		owner := state.Spelling(in.opts.ConfigPath) + "\n" + in.settings.Load().Name
-		if !launch.Identity.IsOperator() {
-			owner += "\n" + launch.Identity.Key
+		if !in.opts.Identity.IsOperator() {
+			owner += "\n" + in.opts.Identity.Key
 		}
 		name := state.Digest(owner)[:12]
 		opts.Folder = filepath.Join(in.opts.StateDir, "sandbox", name)
