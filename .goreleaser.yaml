@@ -24,6 +24,7 @@ archives:
     files:
       - LICENSE
       - README.md
+      - config.schema.json
       - config.yaml.example
       - deploy
       - docs
@@ -50,6 +51,7 @@ nfpms:
       # Laid out as in the repository, so that the links between the pages hold.
       - {src: LICENSE, dst: /usr/share/doc/patchbay/copyright}
       - {src: README.md, dst: /usr/share/doc/patchbay/README.md}
+      - {src: config.schema.json, dst: /usr/share/doc/patchbay/config.schema.json}
       - {src: config.yaml.example, dst: /usr/share/doc/patchbay/config.yaml.example}
       - {src: deploy, dst: /usr/share/doc/patchbay/deploy, type: tree}
       - {src: docs, dst: /usr/share/doc/patchbay/docs, type: tree}

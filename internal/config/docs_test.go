@@ -1,7 +1,9 @@
 package config
 
 import (
+	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,15 +13,15 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func readManual(t *testing.T) string {
+func readText(t *testing.T, path string) string {
 	t.Helper()
-	manual, err := os.ReadFile("../../docs/configuration.md")
+	text, err := os.ReadFile(path)
 	require.NoError(t, err)
-	return string(manual)
+	return string(text)
 }
 
 func TestManualHasEveryKey(t *testing.T) {
-	manual := readManual(t)
+	manual := readText(t, "../../docs/configuration.md")
 	var check func(section)
 	check = func(s section) {
 		for _, k := range s {
@@ -27,7 +29,8 @@ func TestManualHasEveryKey(t *testing.T) {
 				assert.True(t, strings.Contains(manual, "`"+name+"`"), "the manual lacks %s", name)
 			}
 			if _, foreign := k.value.(ignored); !foreign {
-				assert.True(t, strings.Contains(manual, "\n| `"+k.names[0]+"` |"), "the manual has no row for %s", k.names[0])
+				row := "\n| `" + k.names[0] + "` |"
+				assert.True(t, strings.Contains(manual, row), "the manual has no row for %s", k.names[0])
 			}
 			if nested, ok := k.value.(section); ok {
 				check(nested)
@@ -40,11 +43,38 @@ func TestManualHasEveryKey(t *testing.T) {
 	check(slices.Concat(new(httpDraft).keys(), new(httpDraft).tlsKeys(), new(tokenDraft).keys(), new(oidcDraft).keys()))
 }
 
-func TestManualSamplesLoad(t *testing.T) {
-	samples := regexp.MustCompile("(?s)```yaml(.*?)```").FindAllStringSubmatch(readManual(t), -1)
-	require.NotEmpty(t, samples)
-	for _, sample := range samples {
-		assert.Empty(t, mustParse(t, sample[1]).Warnings)
+var configBlock = regexp.MustCompile("(?ms)^```(?:yaml|json)\n(.*?)^```")
+
+// manualExamples returns each YAML and JSON block of the manual, by its page and line.
+func manualExamples(t *testing.T) map[string]string {
+	t.Helper()
+	pages, err := filepath.Glob("../../docs/*.md")
+	require.NoError(t, err)
+	require.NotEmpty(t, pages)
+	examples := map[string]string{}
+	for _, page := range append(pages, "../../README.md") {
+		text := readText(t, page)
+		for _, at := range configBlock.FindAllStringSubmatchIndex(text, -1) {
+			line := 1 + strings.Count(text[:at[0]], "\n")
+			examples[fmt.Sprintf("%s:%d", filepath.Base(page), line)] = text[at[2]:at[3]]
+		}
+	}
+	require.NotEmpty(t, examples)
+	return examples
+}
+
+func TestManualExamplesLoadWithoutWarnings(t *testing.T) {
+	tempHome(t)
+	variable := regexp.MustCompile(`\$\{([A-Z_]+)\}`)
+	for place, example := range manualExamples(t) {
+		t.Run(place, func(t *testing.T) {
+			for _, match := range variable.FindAllStringSubmatch(example, -1) {
+				t.Setenv(match[1], "long-enough-for-a-token-"+match[1])
+			}
+			for _, warning := range mustParse(t, example).Warnings {
+				assert.Contains(t, warning, "there are no servers", "an example may only leave out its servers")
+			}
+		})
 	}
 }
 
