@@ -53,7 +53,7 @@ func TestAMistakeInASandboxIsAnError(t *testing.T) {
 		"sandboxed: true":                          `did you mean "sandbox"`,
 		"sandbox: strict":                          "must be true, false, or a mapping",
 		"sandbox: [a]":                             "must be a mapping",
-		"sandbox: {netwrok: none}":                 `did you mean "network"`,
+		"sandbox: {netwerk: none}":                 `did you mean "network"`,
 		"sandbox: {deny: [a]}":                     `unknown key "deny"`,
 		"sandbox: {filesystem: {}, network: none}": `unknown key "filesystem"`,
 		"sandbox: {network: nome}":                 "must be none, any or a list",
