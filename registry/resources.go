@@ -2,11 +2,11 @@ package registry
 
 import (
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"patchbay/internal/catalog"
+	"patchbay/internal/lazy"
 	"patchbay/internal/wire"
 )
 
@@ -17,7 +17,7 @@ const aliasMark = "?patchbay="
 // widgetPaths are where the _meta of a tool names the resource of its app.
 var widgetPaths = [][]string{{"ui", "resourceUri"}, {"ui/resourceUri"}, {"openai/outputTemplate"}}
 
-var expression = regexp.MustCompile(`\{[^}]*\}`)
+var expression = lazy.Regexp(`\{[^}]*\}`)
 
 type resources struct {
 	// owners has the first server to list each URI or template.
@@ -49,7 +49,7 @@ func claimResources(sources []Source) resources {
 		}
 		for _, item := range source.Catalog.Items(catalog.Templates) {
 			// Templates that differ only in the names of their variables expand to the same URIs.
-			shape := expression.ReplaceAllString(item.Key, "{}")
+			shape := expression().ReplaceAllString(item.Key, "{}")
 			claim(i, shape)
 			claim(r.owners[shape], item.Key)
 			r.templates = append(r.templates, newTemplate(i, item.Key))
@@ -67,7 +67,7 @@ func claimResources(sources []Source) resources {
 }
 
 func newTemplate(source int, text string) template {
-	texts := expression.Split(text, -1)
+	texts := expression().Split(text, -1)
 	return template{source, texts, len(strings.Join(texts, ""))}
 }
 

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -9,6 +8,7 @@ import (
 	"patchbay/internal/call"
 	"patchbay/internal/catalog"
 	"patchbay/internal/config"
+	"patchbay/internal/lazy"
 	"patchbay/internal/wire"
 )
 
@@ -133,8 +133,8 @@ func mayName(prefix, name string) bool {
 	if prefix == "" {
 		return true
 	}
-	start, whole := notAlphanumeric.ReplaceAllString(prefix, "_")+"__", strings.ReplaceAll(name, "-", "_")
+	start, whole := notAlphanumeric().ReplaceAllString(prefix, "_")+"__", strings.ReplaceAll(name, "-", "_")
 	return strings.HasPrefix(whole, start) || strings.HasPrefix(whole, "x"+start) // a name must begin with a letter
 }
 
-var notAlphanumeric = regexp.MustCompile(`[^A-Za-z0-9]`)
+var notAlphanumeric = lazy.Regexp(`[^A-Za-z0-9]`)

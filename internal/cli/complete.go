@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"patchbay/internal/catalog"
 	"patchbay/internal/catalog/schema"
 	"patchbay/internal/config"
+	"patchbay/internal/lazy"
 	"patchbay/internal/observe/redact"
 	"patchbay/internal/wire"
 	"patchbay/registry"
@@ -55,7 +55,7 @@ func (a *app) completeCall(_ *cobra.Command, args []string, typed string) ([]str
 	for _, parameter := range input.Parameters() {
 		word := parameter.Name + "="
 		given := slices.ContainsFunc(args[1:], func(arg string) bool { return strings.HasPrefix(arg, word) })
-		if !given && plainWord.MatchString(word) {
+		if !given && plainWord().MatchString(word) {
 			keys = append(keys, word)
 		}
 	}
@@ -63,7 +63,7 @@ func (a *app) completeCall(_ *cobra.Command, args []string, typed string) ([]str
 }
 
 // plainWord matches what is safe to hand to a completion script, which may expand a server's text as shell code.
-var plainWord = regexp.MustCompile(`^[\w./=+-]+$`)
+var plainWord = lazy.Regexp(`^[\w./=+-]+$`)
 
 func toolCompletions(view *registry.View, sources int) (names []string) {
 	for source := range sources {
@@ -82,7 +82,7 @@ func valueCompletions(key string, value schema.Schema) (words []string) {
 		choices = append(choices, wire.True, wire.Value("false"))
 	}
 	for _, choice := range choices {
-		if word := key + "=" + cmp.Or(choice.Text(), string(choice)); plainWord.MatchString(word) {
+		if word := key + "=" + cmp.Or(choice.Text(), string(choice)); plainWord().MatchString(word) {
 			words = append(words, word)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,6 +15,7 @@ import (
 	"patchbay/internal/config/clients"
 	"patchbay/internal/config/edit"
 	"patchbay/internal/config/textfile"
+	"patchbay/internal/lazy"
 )
 
 // A move is one run of import, install or uninstall.
@@ -92,10 +92,10 @@ func (m *move) importServers() error {
 	return m.save(cfg.Save, cfg.Document)
 }
 
-var entryName = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
+var entryName = lazy.Regexp(`^[A-Za-z][\w-]*$`)
 
 func (m *move) install() error {
-	if m.cmd.Flags().Changed("name") && !entryName.MatchString(m.choices.Name) {
+	if m.cmd.Flags().Changed("name") && !entryName().MatchString(m.choices.Name) {
 		return usagef("--name takes a letter and then letters, digits, - and _, since it becomes part of tools' names")
 	}
 	if err := m.chooseConfig(); err != nil {

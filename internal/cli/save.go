@@ -54,7 +54,7 @@ func binaryOf(block wire.Object) (data wire.Value, mimeType string) {
 // saveBlocks writes each binary block to a new file, and returns the paths by the index of the block.
 // A file is named after the tool as the user typed it. No part of a path comes from the server.
 func saveBlocks(dir, tool string, blocks []wire.Value) (map[int]string, error) {
-	stem := filepath.Join(dir, notAlphanumeric.ReplaceAllString(tool, "_"))
+	stem := filepath.Join(dir, notAlphanumeric().ReplaceAllString(tool, "_"))
 	saved := map[int]string{}
 	for i, block := range blocks {
 		encoded, mimeType := binaryOf(block.Object())

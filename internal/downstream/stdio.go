@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"io"
-	"regexp"
 	"sync/atomic"
 	"time"
 
+	"patchbay/internal/lazy"
 	"patchbay/internal/wire"
 )
 
@@ -19,7 +19,7 @@ const (
 )
 
 var (
-	lengthHeader = regexp.MustCompile(`(?i)^content-length:\s*\d+\s*$`)
+	lengthHeader = lazy.Regexp(`(?i)^content-length:\s*\d+\s*$`)
 	errFraming   = errors.New("frames its messages with Content-Length headers, as a language server does; " +
 		"over stdio, MCP is one line of JSON for each message")
 )
@@ -90,7 +90,7 @@ func (t *stdio) read() {
 	sawHeader := false
 	for {
 		line, err := lines.Next()
-		if !sawHeader && t.conn.Heard() == 0 && lengthHeader.Match(line) {
+		if !sawHeader && t.conn.Heard() == 0 && lengthHeader().Match(line) {
 			sawHeader = true
 			t.conn.Go(t.checkFraming)
 		}

@@ -34,7 +34,9 @@ const (
 )
 
 // OwnInfo is how patchbay names itself to clients and servers.
-var OwnInfo = wire.Encode(mcp.Implementation{Name: "patchbay", Version: version.String()})
+var OwnInfo = wire.Object{
+	wire.Field("name", wire.String("patchbay")), wire.Field("version", wire.String(version.String())),
+}.Value()
 
 // Of returns the era of a protocol version.
 func Of(protocolVersion string) Era {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"html/template"
 	"net/http"
+	"sync"
 
 	"patchbay/internal/config"
 	"patchbay/internal/downstream/oauth"
@@ -18,7 +19,9 @@ const callbackPage = "callback"
 //go:embed page.html
 var pageSource string
 
-var pageTemplate = template.Must(template.New("page").Parse(pageSource))
+var pageTemplate = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("page").Parse(pageSource))
+})
 
 // A page shows either a code or a problem.
 type page struct {
@@ -100,5 +103,5 @@ func (s *Service) showProblem(w http.ResponseWriter, err error) {
 func show(w http.ResponseWriter, status int, p page) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	_ = pageTemplate.Execute(w, p) // it fails only when the browser has gone
+	_ = pageTemplate().Execute(w, p) // it fails only when the browser has gone
 }

@@ -10,11 +10,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
 	"patchbay/internal/identity"
+	"patchbay/internal/lazy"
 	"patchbay/internal/state"
 )
 
@@ -45,7 +45,7 @@ var (
 )
 
 // linkID matches the name of a login's file, and then the secret that makes its link unguessable.
-var linkID = regexp.MustCompile(`^([0-9a-f]{24})-[A-Z2-7]{26,64}$`)
+var linkID = lazy.Regexp(`^([0-9a-f]{24})-[A-Z2-7]{26,64}$`)
 
 // A pendingLogin is what the file of a login by link holds.
 type pendingLogin struct {
@@ -143,7 +143,7 @@ type Invitation struct {
 
 // Invitation returns what an unused link stands for. It changes nothing, whatever the id.
 func (s Store) Invitation(id string) (Invitation, error) {
-	match := linkID.FindStringSubmatch(id)
+	match := linkID().FindStringSubmatch(id)
 	if match == nil || s.StateDir == "" {
 		return Invitation{}, ErrNoPending
 	}
