@@ -14,7 +14,7 @@ resources:
 images:
   - name: patchbay
     newName: registry.example.com/patchbay
-    newTag: 0.1.0
+    newTag: 0.2.0
 
 configMapGenerator:
   - name: patchbay

@@ -1,5 +1,7 @@
 package config
 
+import "gopkg.in/yaml.v3"
+
 // History is where the latest calls are kept.
 type History string
 
@@ -13,4 +15,15 @@ const (
 
 var histories = enum[History]{
 	{"memory true yes on", HistoryMemory}, {"disk file", HistoryDisk}, {"off false no none", HistoryOff},
+}
+
+// history takes a number for another program's setting. A wrong word is an error, since it may be a misspelt off.
+func history(to *History) valueFunc {
+	return func(p *parser, n *yaml.Node) error {
+		if _, err := parseInt(n.Value); err == nil {
+			p.warnf(n.Line, "history is memory, disk or off; a number here is another program's setting, and is ignored")
+			return nil
+		}
+		return scalar(to, histories.parse)(p, n)
+	}
 }

@@ -122,9 +122,14 @@ func TestConfirmTimeoutComesFromTheNearestPlace(t *testing.T) {
 }
 
 func TestAnotherProgramsSettingUnderALaterKeyStillLoads(t *testing.T) {
-	for _, text := range []string{"history: {size: 100}", "history: [a]", "defaults: {instructions: [a.md]}"} {
+	for _, text := range []string{
+		"history: {size: 100}", "history: [a]", "history: 100", "confirmTimeout: 30000",
+		"defaults: {instructions: [a.md]}", "defaults: {stopTimeout: 5}", "defaults: {confirmTimeout: [1]}",
+	} {
 		cfg := mustParse(t, "mcpServers: {a: {command: a}}\n"+text)
 		assert.Equal(t, HistoryUnset, cfg.History)
+		assert.Equal(t, 2*time.Second, cfg.Servers[0].StopTimeout)
+		assert.Nil(t, cfg.Servers[0].ConfirmTimeout)
 		assert.Len(t, cfg.Warnings, 1, text)
 	}
 }

@@ -30,6 +30,12 @@ func (k key) addedLater() key {
 	return k
 }
 
+// orDefault makes a bad value a warning. It is for a key that an earlier release ignored, and whose default is safe.
+func (k key) orDefault() key {
+	k.value = orWarning(k.names[0], k.value)
+	return k
+}
+
 // ignored is the value of keys that matter only to another client. They pass in
 // silence unless there is advice to give.
 type ignored struct{ advice string }

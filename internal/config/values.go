@@ -57,7 +57,10 @@ func scalar[T any](to *T, parse func(string) (T, error)) valueFunc {
 		if err != nil || isNull(n) {
 			return err
 		}
-		*to, err = parse(strings.TrimSpace(s))
+		parsed, err := parse(strings.TrimSpace(s))
+		if err == nil {
+			*to = parsed
+		}
 		return err
 	}
 }

@@ -78,6 +78,9 @@ func (a *nameAddress) missing(v *instances.View) (call.Reply, Target) {
 		in.Wake()
 		now := in.Status()
 		why := strings.TrimSuffix(fmt.Sprintf("%q is %s: %s", now.Name, now.State, now.LastError), ": ")
+		if now.State == status.NeedsLogin && now.LastError != "" { // which then names the state itself
+			why = fmt.Sprintf("%q %s", now.Name, now.LastError)
+		}
 		reply := call.Failf(mcp.INVALID_PARAMS, "%s; server %s", text, why)
 		reply.Outcome = call.NotDelivered
 		reply.Cause, _, _ = strings.Cut("Server "+why, "\n") // the rest is its stderr

@@ -9,7 +9,7 @@ import (
 
 // release is kept in the source, because a build may have no tag to read it from.
 // It is a variable so that the linker can give a snapshot another name.
-var release = "0.1.0"
+var release = "0.2.0"
 
 // String returns the release, followed by the commit if the toolchain recorded one.
 var String = sync.OnceValue(func() string {
