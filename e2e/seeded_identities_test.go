@@ -54,7 +54,7 @@ func (s *scenario) admitPeople() {
 		tokens = append(tokens, person(name, object{"KEY": fmt.Sprint("key-of-", name, "-", s.keyChanges[i])}))
 	}
 	s.admit(tokens...)
-	s.alsoHTTP(object{"maxInstances": 10, "maxInstancesPerIdentity": 3})
+	s.alsoHTTP(object{"maxUserInstances": 10, "maxUserInstancesPerIdentity": 3})
 }
 
 func listenForPeople(r *rig) func(era) *mcptest.Client {

@@ -180,7 +180,7 @@ func TestTheInstancesOfAllIdentitiesAreBounded(t *testing.T) {
 	r := newRig(t)
 	s := r.personal()
 	r.admit(keyHolder("ann"), keyHolder("bob"), keyHolder("cy"))
-	r.alsoHTTP(object{"maxInstances": 2})
+	r.alsoHTTP(object{"maxUserInstances": 2})
 	url := r.listen()
 	ann, bob := r.as("ann", url, modern), r.as("bob", url, modern)
 	bobs, anns := reach(bob, s), reach(ann, s)
@@ -194,7 +194,7 @@ func TestTheInstancesOfAllIdentitiesAreBounded(t *testing.T) {
 	s.AwaitCall("hold")
 	reply := bob.Call("a__echo", nil)
 	assertDelivery(t, "not_delivered", reply)
-	assert.Contains(t, reply.Text(), "all 2 instances that http.maxInstances allows are in use")
+	assert.Contains(t, reply.Text(), "all 2 instances that http.maxUserInstances allows are in use")
 	assert.Len(t, s.Processes.All(), 3)
 
 	held.Reply(mcptest.Text("done"))
@@ -205,9 +205,9 @@ func TestTheInstancesOfAllIdentitiesAreBounded(t *testing.T) {
 
 func TestTheInstancesOfOneIdentityAreBounded(t *testing.T) {
 	r := newRig(t)
-	a, b := r.personal(), r.child("b", legacy, object{"scope": "session"})
+	a, b := r.personal(), r.child("b", legacy, object{"scope": "user"})
 	r.admit(keyHolder("ann"), keyHolder("bob"))
-	r.alsoHTTP(object{"maxInstancesPerIdentity": 1})
+	r.alsoHTTP(object{"maxUserInstancesPerIdentity": 1})
 	url := r.listen()
 	ann, bob := r.as("ann", url, legacy), r.as("bob", url, legacy)
 	assert.Len(t, toolNames(ann), 6, "they took turns to be listed")
@@ -215,8 +215,20 @@ func TestTheInstancesOfOneIdentityAreBounded(t *testing.T) {
 
 	ann.Begin("b__hold", nil)
 	b.AwaitCall("hold")
-	assert.Contains(t, ann.Call("a__echo", nil).Text(), "http.maxInstancesPerIdentity")
+	assert.Contains(t, ann.Call("a__echo", nil).Text(), "http.maxUserInstancesPerIdentity")
 	assert.Same(t, bobs, reach(bob, a))
+}
+
+func TestTheBoundsLeaveTheSessionsOfASharedTokenAlone(t *testing.T) {
+	r := newRig(t)
+	s := r.child("a", legacy, object{"scope": "session"})
+	r.admit(tokenOf("team"))
+	r.alsoHTTP(object{"maxUserInstances": 1, "maxUserInstancesPerIdentity": 1})
+	url := r.listen()
+	first := r.as("team", url, legacy)
+	process := reach(first, s)
+	assert.NotSame(t, process, reach(r.as("team", url, legacy), s))
+	assert.Same(t, process, reach(first, s))
 }
 
 func TestOnePersonsCrashingInstanceAffectsNobodyElse(t *testing.T) {

@@ -69,9 +69,9 @@ func (q *Quota) tryTake(p *place, asked places) (other *place, full *noRoomError
 	own := q.byIdentity[p.owner]
 	switch {
 	case q.perIdentity > 0 && len(own) >= q.perIdentity:
-		return own.longestUnused(asked), &noRoomError{"maxInstancesPerIdentity", q.perIdentity}
+		return own.longestUnused(asked), &noRoomError{"maxUserInstancesPerIdentity", q.perIdentity}
 	case q.total > 0 && len(q.all) >= q.total:
-		return q.all.longestUnused(asked), &noRoomError{"maxInstances", q.total}
+		return q.all.longestUnused(asked), &noRoomError{"maxUserInstances", q.total}
 	}
 	if q.all == nil {
 		q.all, q.byIdentity = places{}, map[identity.Identity]places{}

@@ -81,8 +81,8 @@ func (d *httpDraft) keys() section {
 		named("tls", strict{d.tlsKeys()}),
 		named("publicUrl", text(&d.publicURL)),
 		named("drainTimeout", scalar(&d.drain, parseDuration)),
-		named("maxInstances", scalar(&d.users.MaxInstances, limit(0))),
-		named("maxInstancesPerIdentity", scalar(&d.users.MaxPerIdentity, limit(0))),
+		named("maxUserInstances", scalar(&d.users.MaxInstances, limit(0))),
+		named("maxUserInstancesPerIdentity", scalar(&d.users.MaxPerIdentity, limit(0))),
 	}
 }
 

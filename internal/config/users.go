@@ -16,8 +16,8 @@ const userIdleTimeout = 10 * time.Minute
 
 // Users is what the config says about the people who authenticate.
 type Users struct {
-	// MaxInstances bounds the instances that run for all identities together, and MaxPerIdentity
-	// those for each. 0 is no limit.
+	// MaxInstances bounds the instances of user scope that run for all identities together,
+	// and MaxPerIdentity those for each. 0 is no limit.
 	MaxInstances, MaxPerIdentity int
 	// variables has an entry for each token, and for each subject that the config names.
 	variables map[identity.Identity]userVariables

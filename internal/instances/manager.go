@@ -217,7 +217,7 @@ func (m *Manager) newMemberLocked(key memberKey, settings *config.Server, caller
 	if personal := settings.Scope == config.ScopeUser || settings.Scope == config.ScopeSession; personal {
 		opts.Identity = caller.Identity
 	}
-	if !opts.Identity.IsOperator() {
+	if !key.user.IsOperator() { // not session scope: a whole team may share one token, and keep state in each session
 		opts.Quota = &m.quota
 	}
 	opts.OnNotice = func(from *supervisor.Instance, method string, params wire.Object) {
