@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 
@@ -138,6 +139,43 @@ func TestAConfirmationShowsTheArgumentsThatAnOverrideSupplies(t *testing.T) {
 	answer(object{"action": "accept", "content": object{}})
 	pending.Wait()
 	assert.JSONEq(t, `{"owner":"acme","token":"sample-key-0001"}`, lastArguments(t, s))
+}
+
+func TestAnArgumentFromAReferenceReachesOnlyTheServer(t *testing.T) {
+	r := newRig(t)
+	keep := func(name, value string) (reference string) {
+		require.NoError(t, os.WriteFile(r.path(name), []byte(value), 0o600))
+		return "${file:" + r.path(name) + "}"
+	}
+	s := r.tracker(back{"http", modern}, object{"confirm": []string{"find"}}, overriding(object{
+		"fixed": object{"owner": keep("key", "hush-first")}, "defaults": object{"limit": keep("limit", "7")},
+	}))
+	r.save()
+	c := r.connect(legacy, object{"elicitation": object{}})
+	sent := func(arguments object) string {
+		pending := c.Begin("a__find", arguments)
+		question, answer := pending.Question()
+		assert.NotContains(t, question.Params.Get("message").Text(), "hush")
+		answer(object{"action": "accept", "content": object{}})
+		pending.Wait()
+		return lastArguments(t, s)
+	}
+
+	assert.NotContains(t, string(c.List(mcptest.Tools).Items()[0].Get("inputSchema")), "default")
+	assert.JSONEq(t, `{"owner":"hush-first","limit":7,"q":"[redacted]"}`, sent(object{"q": "[redacted]"}))
+	assert.Equal(t, "hush-first", s.Calls("find")[0].Header.Get("Mcp-Param-Owner"))
+
+	keep("key", "hush-second")
+	r.succeed("restart", "a")
+	assert.JSONEq(t, `{"owner":"hush-second","limit":2}`, sent(object{"owner": "evil", "limit": 2}))
+
+	r.set("a", overriding(object{"name": "look", "fixed": object{"q": keep("other", "hush-third")}}))
+	r.set("a", object{"confirm": []string{}})
+	r.save()
+	awaitTools(c, "a__look")
+	c.Call("a__look", nil)
+	assert.JSONEq(t, `{"q":"hush-third"}`, lastArguments(t, s))
+	assert.NotContains(t, r.succeed("history", "--json"), "hush")
 }
 
 func TestAnEditOfAnOverrideNeedsNoRestartAndNoApproval(t *testing.T) {

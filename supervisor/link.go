@@ -11,6 +11,7 @@ import (
 
 	"patchbay/internal/call"
 	"patchbay/internal/catalog"
+	"patchbay/internal/config"
 	"patchbay/internal/downstream"
 	"patchbay/internal/downstream/oauth"
 	"patchbay/internal/era/back"
@@ -36,6 +37,8 @@ type link struct {
 	pid      int
 	stderr   *logs.Tail  // nil for a remote server
 	served   atomic.Bool // it has answered a call
+
+	arguments []config.FetchedArgument // as they were fetched for this launch
 
 	unhurried bool // its start holds up no list, since a catalog is being served already
 
@@ -66,6 +69,10 @@ func newLink(in *Instance, owner *call.Caller, account *oauth.Account) *link {
 }
 
 func (l *link) forward(ctx context.Context, c *call.Call) (call.Reply, *downstream.Failure) {
+	c, failure := l.withSecrets(c)
+	if failure != nil {
+		return call.Reply{}, failure
+	}
 	l.followLogin()
 	settings := l.instance.settings.Load()
 	reply, failure := l.Forward(ctx, c, downstream.Limits{Timeout: settings.CallTimeout, MaxTime: settings.MaxCallTime})

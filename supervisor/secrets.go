@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
+	"patchbay/internal/call"
+	"patchbay/internal/catalog/schema"
 	"patchbay/internal/config"
 	"patchbay/internal/config/secrets"
+	"patchbay/internal/downstream"
 )
 
 // maxPromptDelay is the longest wait before a command or the keychain is tried again.
@@ -25,7 +29,30 @@ func (l *link) resolve(ctx context.Context, settings *config.Server) (config.Lau
 	}
 	l.account = in.accountOf(resolved)
 	l.loginID = l.account.LoginID()
+	l.arguments = resolved.Launch.Arguments
 	return resolved.Launch, nil
+}
+
+// withSecrets returns a call with the values of its withheld arguments. Nothing above the link ever has those.
+func (l *link) withSecrets(c *call.Call) (*call.Call, *downstream.Failure) {
+	if len(c.Withheld) == 0 {
+		return c, nil
+	}
+	arguments, input := c.Params.Get("arguments"), schema.Root(c.Item.Definition.Get("inputSchema"))
+	for _, name := range c.Withheld {
+		i := slices.IndexFunc(l.arguments, func(a config.FetchedArgument) bool {
+			return a.Tool == c.Item.Key && a.Name == name
+		})
+		if i < 0 { // a reload has added the reference, and is about to replace this link
+			return nil, &downstream.Failure{Cause: errors.New("is restarting to fetch a secret"), Broken: true}
+		}
+		value := l.arguments[i].Value
+		if typed := input.Property(name).Repair(value); typed != nil {
+			value = typed
+		}
+		arguments = arguments.With(name, value)
+	}
+	return c.With(c.Params.With("arguments", arguments)), nil
 }
 
 // hideSecrets masks the secrets of a launch, in place of those of the instance's last one.

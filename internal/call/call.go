@@ -37,6 +37,8 @@ type Call struct {
 	// Server and Item are where the call is going. The invoker sets them on the copy that it sends.
 	Server string
 	Item   *Item
+	// Withheld names the arguments whose values are secrets of the server's launch, which only its link can put in.
+	Withheld []string
 }
 
 // IsLaterRound reports whether the params of a request answer an earlier round of the same call.

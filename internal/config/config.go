@@ -119,6 +119,8 @@ type Launch struct {
 	Headers map[string]string
 	OAuth   OAuth `json:",omitzero"`
 
+	Arguments []FetchedArgument `json:",omitempty"`
+
 	Protocol Protocol
 	Roots    bool
 

@@ -85,6 +85,7 @@ func (s *Server) Resolve(ctx context.Context, launcher Launcher) (*Server, error
 	x.launching = state
 	d, p := s.deferred.written, newParser("")
 	d.resolveLaunch(p, x)
+	d.Launch.Arguments = d.fetchArguments(x, s.Launch.Arguments)
 	x.secrets.addLaunches(d.Launch)
 	launcher.Hide(x.secrets.sorted()...)
 	if state.failure != nil {

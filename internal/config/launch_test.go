@@ -118,7 +118,6 @@ func TestAReferenceThatCannotWorkIsAProblem(t *testing.T) {
 		`args: ["${cmd:echo 'a}"]`:                             "${cmd:...} is not closed",
 		"args: ['${file: }']":                                  "${file: } names nothing",
 		"args: ['" + strings.Repeat("${file:", 100_000) + "']": "nested too deeply",
-		"overrides: {t: {fixed: {a: '${cmd:x}'}}}":             "${cmd:x} cannot be used here",
 	} {
 		assert.ErrorContains(t, mustServer(t, "command: x", keys).Problem, want)
 	}

@@ -19,7 +19,9 @@ type Override struct {
 	InputSchema        wire.Value
 	Fixed, Defaults    wire.Object
 	// Secret names the arguments among those two whose values are not shown to a client.
-	Secret        []string
+	Secret []string
+	// Fetched names those among them that are a FetchedArgument.
+	Fetched       []string
 	Searched      *bool
 	MaxResultSize *int
 }
@@ -146,23 +148,5 @@ func inputSchema(to *wire.Value) valueFunc {
 		}
 		*to = schema.With("type", wire.String("object"))
 		return nil
-	}
-}
-
-// resolveOverrides expands the variables in the arguments that the config supplies.
-func (d *draft) resolveOverrides(x *expander) {
-	d.Overrides = maps.Clone(d.Overrides)
-	for _, tool := range slices.Sorted(maps.Keys(d.Overrides)) {
-		o := *d.Overrides[tool]
-		for _, arguments := range []*wire.Object{&o.Fixed, &o.Defaults} {
-			for _, m := range *arguments {
-				value := mapStrings(m.Value, x.expandText)
-				*arguments = arguments.With(m.Name, value)
-				if looksSecret(m.Name) && value.Text() != m.Value.Text() {
-					o.Secret = append(o.Secret, m.Name)
-				}
-			}
-		}
-		d.Overrides[tool] = &o
 	}
 }

@@ -2,12 +2,14 @@ package config
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"patchbay/internal/identity"
 	"patchbay/internal/wire"
 )
 
@@ -29,6 +31,26 @@ func TestAServersOverridesAreLaidOverTheDefaults(t *testing.T) {
 	assert.Equal(t, "look", cfg.Servers[0].Overrides["find"].Name)
 	assert.Equal(t, `{"a":1,"b":2}`, string(cfg.Servers[0].Overrides["find"].Fixed.Value()))
 	assert.Equal(t, `{"a":1}`, string(cfg.Servers[1].Overrides["find"].Fixed.Value()))
+}
+
+func TestAnArgumentIsSecretIfAnyNameInItSaysSo(t *testing.T) {
+	t.Setenv("PLAIN", "plain-value")
+	t.Setenv("WIKI_TOKEN", "token-value")
+	cfg := mustParse(t, withOverride(`{defaults: {
+        token: "${PLAIN}", auth: {user: "${PLAIN}"}, deep: [{Authorization: "${PLAIN}"}], query: "t=${WIKI_TOKEN}",
+        owner: "${PLAIN}", project_key: ACME}}`))
+	assert.Equal(t, []string{"token", "auth", "deep", "query"}, cfg.Servers[0].Overrides["find"].Secret)
+}
+
+func TestEachPersonsLaunchFetchesTheSecretsInArguments(t *testing.T) {
+	dir := t.TempDir()
+	writeFile(t, filepath.Join(dir, "key"), "hush-value")
+	cfg, err := Parse(filepath.Join(dir, "c.yaml"),
+		[]byte(withOverride(`{fixed: {a: [1, "k=${file:key}"]}}`)+"    scope: user"))
+	require.NoError(t, err)
+	s, err := cfg.ServerFor("a", identity.OfToken("ann", "token")).Resolve(t.Context(), Launcher{Hide: func(...string) {}})
+	require.NoError(t, err)
+	assert.Equal(t, []FetchedArgument{{"find", "a", wire.Value(`[1,"k=hush-value"]`)}}, s.Launch.Arguments)
 }
 
 func TestABadOverrideIsRefusedWithItsCause(t *testing.T) {

@@ -148,13 +148,10 @@ func (d *draft) resolve(p *parser, c *Config) *Server {
 	x.misplacedUser = func(written string) { p.failf(d.line, "server %q: "+misplacedUser, d.Name, written) }
 	written := *d
 	d.resolveLaunch(p, x)
-	if x.deferred {
-		d.deferred = newDeferredLaunch(written, x)
-	}
-	x.references = refuseReferences
 	launchProblems := len(x.problems)
 	d.resolveOverrides(x)
-	if d.deferred != nil {
+	if x.deferred {
+		d.deferred = newDeferredLaunch(written, x)
 		d.deferred.otherProblems = x.problems[launchProblems:]
 	}
 	c.Variables = append(c.Variables, slices.Concat(x.consulted, d.Launch.Inherit)...)

@@ -103,6 +103,7 @@ func (c *Config) ServerFor(name string, id identity.Identity) *Server {
 		d.resolveLaunch(newParser(""), x)
 		x.problems = slices.Concat(x.problems, s.deferred.otherProblems)
 		own.Launch, own.Problem = d.Launch, x.problem()
+		own.Launch.Arguments = s.Launch.Arguments
 	}
 	own.Launch.Identity = id
 	return &own

@@ -47,7 +47,7 @@ func supply(_ context.Context, inv *invocation, c *call.Call) *refusal {
 		reply := call.ToolError(fmt.Sprintf("The tool was not run: %v.", err))
 		return &refusal{reply, err.Error()}
 	}
-	c.Params = c.Params.With("arguments", arguments)
+	c.Params, c.Withheld = c.Params.With("arguments", arguments), inv.route.Preset.Withheld(arguments)
 	return nil
 }
 

@@ -20,7 +20,7 @@ var ErrNotObject = errors.New("its arguments must be an object")
 // Arguments is what the config supplies for one tool. Nil supplies nothing.
 type Arguments struct {
 	fixed, defaults wire.Object
-	secret          []string
+	secret, fetched []string
 	own             schema.Schema // the server's own, which says what it will take
 	// lookalikes holds the folded names of the fixed arguments.
 	lookalikes []string
@@ -33,7 +33,7 @@ func New(o *config.Override, input wire.Value) *Arguments {
 	if o == nil || len(o.Fixed)+len(o.Defaults) == 0 {
 		return nil
 	}
-	a := &Arguments{secret: o.Secret, own: schema.Root(input)}
+	a := &Arguments{secret: o.Secret, fetched: o.Fetched, own: schema.Root(input)}
 	a.fixed, a.defaults = a.typed(o.Fixed), a.typed(o.Defaults)
 	for _, m := range a.fixed {
 		a.lookalikes = append(a.lookalikes, fold(m.Name))
@@ -97,10 +97,20 @@ func (a *Arguments) isFixed(name string) bool {
 func (a *Arguments) Masked(sent wire.Value) wire.Value {
 	for _, m := range slices.Concat(a.fixed, a.defaults) {
 		if slices.Contains(a.secret, m.Name) && bytes.Equal(sent.Get(m.Name), m.Value) {
-			sent = sent.With(m.Name, wire.String("[redacted]"))
+			sent = sent.With(m.Name, config.Withheld)
 		}
 	}
 	return sent
+}
+
+// Withheld names the arguments from Apply that are yet to get their values from the launch.
+func (a *Arguments) Withheld(sent wire.Value) (names []string) {
+	for _, name := range a.fetched {
+		if bytes.Equal(sent.Get(name), config.Withheld) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Equal reports whether two tools get the same from the config.

@@ -50,9 +50,11 @@ func (a *Arguments) Doubts() (doubts []string) {
 		names = append(names, parameter.Name)
 	}
 	for _, m := range slices.Concat(a.fixed, a.defaults) {
-		if !slices.Contains(names, m.Name) {
+		switch types := a.own.Property(m.Name).Types(); {
+		case !slices.Contains(names, m.Name):
 			doubts = append(doubts, "sets an "+suggest.Unknown("parameter", m.Name, names))
-		} else if types := a.own.Property(m.Name).Types(); types != nil && !schema.Fits(m.Value, types) {
+		case slices.Contains(a.fetched, m.Name): // its value is not known here
+		case types != nil && !schema.Fits(m.Value, types):
 			doubts = append(doubts, fmt.Sprintf("gives %q a value that is not of the type %.100q", m.Name, types))
 		}
 	}
