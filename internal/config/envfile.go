@@ -57,6 +57,9 @@ func (x *expander) readEnvFile() map[string]string {
 }
 
 func (x *expander) readFile(path string) ([]byte, error) {
+	if err := x.checkLinks(path); err != nil {
+		return nil, err
+	}
 	if x.launching != nil {
 		return secrets.ReadFile(x.launching.ctx, path)
 	}

@@ -21,6 +21,7 @@ type expander struct {
 	problems  problems
 
 	envFile envFile
+	sandbox *Sandbox // nil unless the server is confined
 	// references says what becomes of a reference to a secret, and launching holds the state of a launch.
 	references referenceMode
 	launching  *launching

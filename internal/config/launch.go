@@ -108,7 +108,7 @@ func (x *expander) fetch(p piece, reference secrets.Reference) (value string, ok
 	}
 	result, known := l.fetched[referenceKey(reference)]
 	if !known {
-		result.value, result.err = reference.Fetch(l.ctx, l.environ)
+		result.value, result.err = x.fetchAnew(reference)
 		l.fetched[referenceKey(reference)] = result
 	}
 	switch {
@@ -124,6 +124,15 @@ func (x *expander) fetch(p piece, reference secrets.Reference) (value string, ok
 	}
 	l.failure = &ReferenceError{p.text, p.kind, result.err}
 	return x.missing(), false
+}
+
+func (x *expander) fetchAnew(reference secrets.Reference) (string, error) {
+	if reference.Kind == secrets.File {
+		if err := x.checkLinks(reference.Parts[0].Text); err != nil {
+			return "", err
+		}
+	}
+	return reference.Fetch(x.launching.ctx, x.launching.environ)
 }
 
 // LoginAddress returns what a login to the server is filed under. A key that rotates within

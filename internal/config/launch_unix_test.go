@@ -87,3 +87,45 @@ func TestAFileThatNeverAnswersEndsWithTheLaunch(t *testing.T) {
 	_, err := s.Resolve(ctx, Launcher{Hide: func(...string) {}})
 	assert.ErrorIs(t, err, context.Canceled)
 }
+
+func TestNoFileIsReadByWayOfALinkThatAConfinedServerCouldMake(t *testing.T) {
+	home := tempHome(t)
+	dir := filepath.Join(home, "config")
+	for _, folder := range []string{"config/data", "project"} {
+		require.NoError(t, os.MkdirAll(filepath.Join(home, folder), 0o700))
+	}
+	writeFile(t, filepath.Join(home, "private"), "A=hush")
+	writeFile(t, filepath.Join(home, "project/plain"), "A=plain")
+	for link, target := range map[string]string{
+		"project/file": "../private", "project/folder": "..", "shortcut": "project", "chain": "project/file",
+		"config/file": "../private", "config/data/file": "../../private",
+	} {
+		require.NoError(t, os.Symlink(target, filepath.Join(home, link)))
+	}
+	for _, tt := range []struct {
+		grant, path string
+		refused     bool
+	}{
+		{"write: ~/project", "~/project/file", true},
+		{"write: ~/project", "~/project/folder/private", true},
+		{"write: ~/project", "~/chain", true},
+		{"write: ~/shortcut", "~/project/file", true},
+		{"write: data", "data/file", true},
+		{"write: ~/project", "~/shortcut/plain", false},
+		{"read: ~/project", "~/project/file", false},
+		{"write: ~", "file", false},
+	} {
+		for _, use := range []string{"envFile: " + tt.path, "env: {A: '${file:" + tt.path + "}'}"} {
+			s := loadServer(t, filepath.Join(dir, "c.yaml"), "command: x", "sandbox: {"+tt.grant+"}", use)
+			err := s.Problem
+			if err == nil {
+				_, err = s.Resolve(t.Context(), Launcher{Hide: func(...string) {}})
+			}
+			if tt.refused {
+				assert.ErrorContains(t, err, "lets it replace the link", "%s with %s", use, tt.grant)
+			} else {
+				assert.NoError(t, err, "%s with %s", use, tt.grant)
+			}
+		}
+	}
+}

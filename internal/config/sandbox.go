@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"patchbay/internal/state"
 )
 
 // Sandbox is what a confined server may reach, beyond the system's folders, its runtime and its private folders.
@@ -125,9 +127,10 @@ func (s *sandboxDraft) resolve(p *parser, x *expander) *Sandbox {
 	if !s.on {
 		return nil
 	}
-	mode := x.references
-	defer func() { x.references = mode }()
+	mode, file := x.references, x.envFile
+	defer func() { x.references, x.envFile = mode, file }()
 	x.references = refuseReferences // the rules are shown in messages, so they can hold no secret
+	x.envFile = envFile{}           // the server may be able to write that file, and must not choose its own rules
 
 	rules := &Sandbox{Read: locateAll(p, x, s.readable), Write: locateAll(p, x, s.writable), Network: s.network}
 	if rules.Network == "" {
@@ -157,4 +160,29 @@ func locateAll(p *parser, x *expander, paths []template) (located []string) {
 		located = append(located, x.locate(strings.TrimSpace(path.text)))
 	}
 	return located
+}
+
+// checkLinks refuses a file that patchbay would read for a confined server by way of a link that the server
+// may have made. It could otherwise have any file handed to it at its next start.
+func (x *expander) checkLinks(path string) error {
+	if x.sandbox == nil {
+		return nil
+	}
+	trail, _ := state.Follow(path) // reading reports a path that leads nowhere
+	own, _ := state.Follow(x.dir)
+	for _, folder := range x.sandbox.Write {
+		grant, err := state.Follow(folder)
+		if err != nil {
+			continue // and the server does not start
+		}
+		for _, link := range trail.Links {
+			// The config's folder is cut out of a grant that holds it.
+			isCutOut := state.IsWithin(link, own.Real) && state.IsWithin(own.Real, grant.Real)
+			if state.IsWithin(link, grant.Real) && !isCutOut {
+				return fmt.Errorf("its sandbox lets it replace the link %s, and so choose any file; "+
+					"name the real file, if that is what you mean", link)
+			}
+		}
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -69,6 +70,18 @@ func TestAMistakeInASandboxIsAnError(t *testing.T) {
 	}
 	cfg := mustParse(t, withSandbox(`sandbox: {read: ["${cmd:pwd}"]}`, ""))
 	assert.ErrorContains(t, cfg.Servers[0].Problem, "cannot be used here")
+}
+
+func TestAServersEnvFileHasNoSayInItsSandbox(t *testing.T) {
+	t.Setenv("DATA", "")
+	dir := t.TempDir()
+	writeFile(t, filepath.Join(dir, "a.env"), "DATA=data")
+	for _, rule := range []string{"read", "write", "network"} {
+		s := loadServer(t, filepath.Join(dir, "c.yaml"),
+			"command: '${DATA}'", "envFile: a.env", "sandbox: {"+rule+": ['${DATA}']}")
+		assert.Equal(t, "data", s.Launch.Command)
+		assert.ErrorContains(t, s.Problem, "DATA is unset", rule)
+	}
 }
 
 func TestASandboxThatConfinesNothingSaysSo(t *testing.T) {

@@ -173,6 +173,8 @@ func (d *draft) resolveLaunch(p *parser, x *expander) {
 func (d *draft) resolveProcess(p *parser, x *expander) {
 	l := &d.Launch
 	l.Transport = Stdio
+	l.Sandbox = d.sandbox.resolve(p, x)
+	x.sandbox = l.Sandbox
 	l.Command = x.expandPath(d.command.text)
 	for _, arg := range d.args {
 		l.Args = append(l.Args, x.expandPath(arg.text))
@@ -187,7 +189,6 @@ func (d *draft) resolveProcess(p *parser, x *expander) {
 	if len(env) > 0 {
 		l.Env = env
 	}
-	l.Sandbox = d.sandbox.resolve(p, x)
 }
 
 func (d *draft) resolveRemote(p *parser, x *expander) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"patchbay/internal/config"
+	"patchbay/internal/state"
 )
 
 // ownFiles are patchbay's, which no server may reach.
@@ -25,10 +26,10 @@ func ownFilesOf(opts Options) (own ownFiles) {
 	}
 	for _, path := range []string{opts.ConfigPath, usualConfig} {
 		path, _ := filepath.Abs(path)
-		if t, err := follow(path); err == nil && isFile(t.real) {
-			own.configs, own.links = append(own.configs, t.real), append(own.links, t.links...)
+		if t, err := state.Follow(path); err == nil && isFile(t.Real) {
+			own.configs, own.links = append(own.configs, t.Real), append(own.links, t.Links...)
 			own.addFolder(filepath.Dir(path))
-			own.addFolder(filepath.Dir(t.real))
+			own.addFolder(filepath.Dir(t.Real))
 		}
 	}
 	return own
@@ -37,14 +38,14 @@ func ownFilesOf(opts Options) (own ownFiles) {
 // addFolder returns the folder's real path, if it exists.
 func (own *ownFiles) addFolder(path string) []string {
 	absolute, _ := filepath.Abs(path)
-	t, err := follow(absolute)
+	t, err := state.Follow(absolute)
 	if err != nil || path == "" {
 		return nil
 	}
-	if own.links = append(own.links, t.links...); !slices.Contains(own.folders, t.real) {
-		own.folders = append(own.folders, t.real)
+	if own.links = append(own.links, t.Links...); !slices.Contains(own.folders, t.Real) {
+		own.folders = append(own.folders, t.Real)
 	}
-	return []string{t.real}
+	return []string{t.Real}
 }
 
 func (own *ownFiles) holds(path string) bool {

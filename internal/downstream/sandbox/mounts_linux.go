@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"patchbay/internal/state"
 )
 
 const sharedMemory = "/dev/shm"
@@ -58,7 +60,7 @@ func arrangeMounts(p *plan) error {
 }
 
 func overlapsSharedMemory(path string) bool {
-	return isWithin(path, sharedMemory) || isWithin(sharedMemory, path)
+	return state.IsWithin(path, sharedMemory) || state.IsWithin(sharedMemory, path)
 }
 
 // toMountAgain returns what must be writable, what must show through a cover, and what must not be renamed.
@@ -66,7 +68,7 @@ func overlapsSharedMemory(path string) bool {
 func (p *plan) toMountAgain() []string {
 	paths := append(p.aboveHoles(), p.Private) // a mount point cannot be renamed
 	for _, path := range p.Write {
-		if !p.canReplace(filepath.Dir(path)) && !isWithin(path, p.Private) && path != sharedMemory {
+		if !p.canReplace(filepath.Dir(path)) && !state.IsWithin(path, p.Private) && path != sharedMemory {
 			paths = append(paths, path)
 		}
 	}
@@ -91,7 +93,7 @@ func rootsSecrets(p *plan) (secrets []string) {
 		isHole := slices.Contains(p.Holes, path)
 		info, err := entry.Info()
 		isSecret := err == nil && info.Mode()&0o004 == 0 && !isHole && p.grantAround(path) == "/etc" &&
-			!slices.ContainsFunc(slices.Concat(p.Read, p.Write), func(grant string) bool { return isWithin(grant, path) })
+			!slices.ContainsFunc(slices.Concat(p.Read, p.Write), func(grant string) bool { return state.IsWithin(grant, path) })
 		if isSecret {
 			secrets = append(secrets, path)
 		}

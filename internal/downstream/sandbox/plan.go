@@ -10,6 +10,7 @@ import (
 
 	"patchbay/internal/config"
 	"patchbay/internal/downstream/process"
+	"patchbay/internal/state"
 )
 
 // A plan is one launch with everything worked out. Its paths hold no links.
@@ -57,27 +58,27 @@ func newPlan(cmd *exec.Cmd, spec process.Spec, private *folders, opts Options) (
 // grant adds the paths that the user has named.
 func (p *plan) grant(rules config.Sandbox, own ownFiles) error {
 	paths := slices.Concat(rules.Write, rules.Read)
-	trails := make([]trail, len(paths))
+	trails := make([]state.Trail, len(paths))
 	for i, path := range paths {
-		t, err := follow(path)
+		t, err := state.Follow(path)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			return fmt.Errorf("its sandbox grants %s, which does not exist; create it, or take it out", path)
 		case err != nil:
 			return fmt.Errorf("its sandbox grants %s, which cannot be used: %w", path, err)
-		case own.holds(t.real):
+		case own.holds(t.Real):
 			return fmt.Errorf("its sandbox grants %s, which is part of patchbay's own config or state", path)
 		case i < len(rules.Write):
-			p.Write = append(p.Write, t.real)
+			p.Write = append(p.Write, t.Real)
 		default:
-			p.Read = append(p.Read, t.real)
+			p.Read = append(p.Read, t.Real)
 		}
 		trails[i] = t
 	}
 	for i, t := range trails {
-		if link := slices.IndexFunc(t.links, p.canReplace); link >= 0 {
+		if link := slices.IndexFunc(t.Links, p.canReplace); link >= 0 {
 			return fmt.Errorf("its sandbox grants %s by way of the link %s, which the server could point anywhere; "+
-				"grant the real path, if that is what you mean", paths[i], t.links[link])
+				"grant the real path, if that is what you mean", paths[i], t.Links[link])
 		}
 	}
 	return nil
@@ -93,9 +94,9 @@ func (p *plan) canReplace(path string) bool {
 func (p *plan) certificates(inherited []string) (paths []string) {
 	for _, name := range certificateVariables {
 		for _, path := range filepath.SplitList(process.Getenv(inherited, name)) {
-			t, err := follow(path)
-			if err == nil && filepath.IsAbs(path) && !slices.ContainsFunc(t.links, p.canReplace) {
-				paths = append(paths, t.real)
+			t, err := state.Follow(path)
+			if err == nil && filepath.IsAbs(path) && !slices.ContainsFunc(t.Links, p.canReplace) {
+				paths = append(paths, t.Real)
 			}
 		}
 	}

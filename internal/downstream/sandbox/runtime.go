@@ -8,6 +8,7 @@ import (
 
 	"patchbay/internal/downstream/process"
 	"patchbay/internal/lazy"
+	"patchbay/internal/state"
 )
 
 // interpreterName matches the programs that need the installation around them.
@@ -39,20 +40,20 @@ func runtimeOf(program, path string, canReplace func(string) bool) []string {
 }
 
 func (s *runtimeSearch) add(program string, trusted bool) {
-	t, err := follow(program)
-	if err != nil || !isFile(t.real) || slices.Contains(s.seen, program) {
+	t, err := state.Follow(program)
+	if err != nil || !isFile(t.Real) || slices.Contains(s.seen, program) {
 		return
 	}
 	s.seen = append(s.seen, program)
-	trusted = trusted && !slices.ContainsFunc(t.links, s.canReplace)
-	isInterpreter := interpreterName().MatchString(filepath.Base(t.real))
+	trusted = trusted && !slices.ContainsFunc(t.Links, s.canReplace)
+	isInterpreter := interpreterName().MatchString(filepath.Base(t.Real))
 	if !trusted && !isInterpreter {
 		return
 	}
-	s.found = append(s.found, t.real)
+	s.found = append(s.found, t.Real)
 
-	dir := filepath.Dir(t.real)
-	if before, _, ok := strings.Cut(t.real, "/node_modules/"); ok {
+	dir := filepath.Dir(t.Real)
+	if before, _, ok := strings.Cut(t.Real, "/node_modules/"); ok {
 		s.found = append(s.found, before+"/node_modules")
 	}
 	switch {
@@ -60,17 +61,17 @@ func (s *runtimeSearch) add(program string, trusted bool) {
 		s.addParts(filepath.Dir(dir), "shims", "bin", "libexec", "versions", "version", "installs", "plugins", "pyenv.d")
 	case isInterpreter && filepath.Base(dir) == "bin":
 		s.addParts(filepath.Dir(dir), installationParts...)
-	case filepath.Base(t.real) == "uvx":
+	case filepath.Base(t.Real) == "uvx":
 		s.addParts(dir, "uv")
 	}
 	// The interpreter of a virtual environment is a link out of it.
-	for _, place := range append(t.links, t.real) {
+	for _, place := range append(t.Links, t.Real) {
 		if prefix := filepath.Dir(filepath.Dir(place)); isFile(filepath.Join(prefix, "pyvenv.cfg")) {
 			s.addParts(prefix, "pyvenv.cfg", "bin", "lib", "lib64", "share")
 		}
 	}
-	if interpreter := process.Interpreter(t.real, s.path); interpreter != "" {
-		s.add(interpreter, trusted && !s.canReplace(t.real))
+	if interpreter := process.Interpreter(t.Real, s.path); interpreter != "" {
+		s.add(interpreter, trusted && !s.canReplace(t.Real))
 	}
 }
 
@@ -80,9 +81,9 @@ func (s *runtimeSearch) addParts(prefix string, parts ...string) {
 		return
 	}
 	for _, part := range parts {
-		t, err := follow(filepath.Join(prefix, part))
-		if err == nil && !slices.ContainsFunc(t.links, s.canReplace) {
-			s.found = append(s.found, t.real)
+		t, err := state.Follow(filepath.Join(prefix, part))
+		if err == nil && !slices.ContainsFunc(t.Links, s.canReplace) {
+			s.found = append(s.found, t.Real)
 		}
 	}
 }

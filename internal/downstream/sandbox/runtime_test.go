@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"patchbay/internal/state"
 )
 
 // install makes files from "path" or "path: content", and links from "path -> target". ~ is the folder that it returns.
@@ -71,11 +73,11 @@ func TestTheRuntimeOfAProgram(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			home := install(t, tt.files...)
 			program := home + strings.FieldsFunc(tt.files[0], func(r rune) bool { return r == ' ' || r == ':' })[0][1:]
-			found := runtimeOf(program, home+"/nvm/bin", func(path string) bool { return isWithin(path, home+"/writable") })
-			for _, path := range strings.Fields(tt.with) {
+			found := runtimeOf(program, home+"/nvm/bin", func(path string) bool { return state.IsWithin(path, home+"/writable") })
+			for path := range strings.FieldsSeq(tt.with) {
 				assert.NotEmpty(t, enclosing(filepath.Join(home, path), found), path)
 			}
-			for _, path := range strings.Fields(tt.without) {
+			for path := range strings.FieldsSeq(tt.without) {
 				assert.Empty(t, enclosing(filepath.Join(home, path), found), path)
 			}
 		})

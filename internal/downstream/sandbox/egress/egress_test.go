@@ -41,7 +41,7 @@ func offline(g *Gateway, answer string) (looked, dialled *[]string) {
 	looked, dialled = new([]string), new([]string)
 	g.lookUp = func(_ context.Context, _, name string) (addresses []netip.Addr, err error) {
 		*looked = append(*looked, name)
-		for _, address := range strings.Fields(answer) {
+		for address := range strings.FieldsSeq(answer) {
 			addresses = append(addresses, netip.MustParseAddr(address))
 		}
 		return addresses, nil
