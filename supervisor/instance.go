@@ -105,6 +105,7 @@ func New(ctx context.Context, settings *config.Server, opts Options) *Instance {
 		ended:       make(chan struct{}),
 	}
 	in.journal = logs.NewTail(opts.Redactor, func(line string) { opts.Log.Info(line) })
+	in.journal.Identity = settings.Launch.Identity.Name
 	opts.Logs.Save(settings.Name, in.journal, in.ended)
 	in.configure(settings)
 	l := newLoop(ctx, in)

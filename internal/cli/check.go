@@ -103,7 +103,7 @@ func (a *app) check(cmd *cobra.Command, names ...string) error {
 	}
 	if err == nil && len(names) == 0 { // else a pattern may be meant for a server that is not running
 		reportProfiles(out, control.Of(p))
-		if cfg.Scripts != nil && !slices.ContainsFunc(servers, hasSearchedTool) {
+		if cfg.Scripts != nil && !slices.ContainsFunc(servers, mayHaveSearchedTool) {
 			fmt.Fprintf(out, "\nscripts has a warning.\n%s\n",
 				indent("no tool is within reach, since a script can call only those with expose: search"))
 		}
@@ -111,7 +111,11 @@ func (a *app) check(cmd *cobra.Command, names ...string) error {
 	return err
 }
 
-func hasSearchedTool(s status.Instance) bool {
+// mayHaveSearchedTool goes by the settings for a server that is left to its users, since its tools are unknown.
+func mayHaveSearchedTool(s status.Instance) bool {
+	if s.State != status.Ready {
+		return s.Settings.SearchesAny()
+	}
 	return slices.ContainsFunc(s.Tools(), s.Settings.Searches)
 }
 

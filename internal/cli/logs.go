@@ -50,7 +50,7 @@ func (a *app) logs(cmd *cobra.Command, server string, follow bool) error {
 	}
 	var live []string
 	askErr := a.askForLogs(cmd.Context(), server, false, func(reply control.Reply) error {
-		live = append(live, reply.Lines...)
+		live = append(live, labeled(reply.Identity, reply.Lines)...)
 		saved = slices.DeleteFunc(saved, func(s logs.Saved) bool { return s.ID == reply.Journal })
 		return nil
 	})
@@ -78,7 +78,7 @@ func (a *app) logs(cmd *cobra.Command, server string, follow bool) error {
 		return errors.Join(printLines(cmd, live), askErr)
 	}
 	return a.askForLogs(cmd.Context(), server, true, func(reply control.Reply) error {
-		return printLines(cmd, reply.Lines)
+		return printLines(cmd, labeled(reply.Identity, reply.Lines))
 	})
 }
 
@@ -149,11 +149,22 @@ func printSaved(cmd *cobra.Command, saved []logs.Saved, redactor *redact.Redacto
 		for i, line := range s.Lines {
 			s.Lines[i] = redactor.Clean(line)
 		}
-		if err := printLines(cmd, s.Lines); err != nil {
+		if err := printLines(cmd, labeled(s.Identity, s.Lines)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// labeled begins each line with the identity whose instance it is from, if there is one.
+func labeled(identity string, lines []string) (shown []string) {
+	if identity == "" {
+		return lines
+	}
+	for _, line := range lines {
+		shown = append(shown, "["+oneLine(identity)+"] "+line)
+	}
+	return shown
 }
 
 func printLines(cmd *cobra.Command, lines []string) error {

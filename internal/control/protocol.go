@@ -76,7 +76,8 @@ type Reply struct {
 	Rows        []Row           `json:"rows,omitempty"`
 	Changes     []pin.Change    `json:"changes,omitempty"`
 	Lines       []string        `json:"lines,omitempty"`
-	Journal     string          `json:"journal,omitempty"` // the ID of the log that Lines are from
+	Journal     string          `json:"journal,omitempty"`  // the ID of the log that Lines are from
+	Identity    string          `json:"identity,omitempty"` // whose instance they are from, if it is of user scope
 	Snapshot    *page.Snapshot  `json:"snapshot,omitempty"`
 	Call        *history.Record `json:"call,omitempty"`
 	Windows     int             `json:"windows,omitempty"` // how many a daemon had when it was shut down

@@ -160,7 +160,7 @@ func (s Server) logs(ctx context.Context, conn *Conn, request Request) error {
 		tails, _ := s.Target.Journals(request.Server)
 		for _, tail := range tails {
 			if !request.Follow {
-				_ = conn.Answer(Reply{Lines: tail.Lines(), Journal: tail.ID()})
+				_ = conn.Answer(Reply{Lines: tail.Lines(), Journal: tail.ID(), Identity: tail.Identity})
 			} else if !seen[tail] {
 				seen[tail] = true
 				following.Go(func() { follow(ctx, conn, tail) })
@@ -181,7 +181,7 @@ func follow(ctx context.Context, conn *Conn, tail *logs.Tail) {
 	for mark := uint64(0); ; {
 		lines, next, more := tail.Since(mark)
 		mark = next
-		if conn.Answer(Reply{Lines: lines}) != nil {
+		if conn.Answer(Reply{Lines: lines, Identity: tail.Identity}) != nil {
 			return
 		}
 		select {

@@ -79,17 +79,31 @@ func (m *Manager) Restart(ctx context.Context, server string) error {
 
 func (m *Manager) startEach(server string, start func(*supervisor.Instance) error) error {
 	m.update(func(*Set) { delete(m.stopped, server) })
-	all := m.InstancesOf(server)
-	if len(all) == 0 {
+	var orders []func()
+	var failures []error
+	for key, member := range m.current.Load().everyMember {
+		if key.server != server {
+			continue
+		}
+		i := len(failures)
+		failures = append(failures, nil)
+		orders = append(orders, func() {
+			if err := start(member.Instance); err != nil {
+				failures[i] = fmt.Errorf("%s %w", key.label(), err)
+			}
+		})
+	}
+	if len(orders) == 0 {
 		return fmt.Errorf("server %q has no instance to start; it gets one with its next client", server)
 	}
-	failures, orders := make([]error, len(all)), make([]func(), len(all))
-	for i, in := range all {
-		orders[i] = func() { failures[i] = start(in) }
-	}
 	runAll(orders)
-	if err := errors.Join(failures...); err != nil {
-		return fmt.Errorf("server %q %w", server, err)
+	return errors.Join(failures...)
+}
+
+// label names an instance in a message.
+func (k memberKey) label() string {
+	if k.user.IsOperator() {
+		return fmt.Sprintf("server %q", k.server)
 	}
-	return nil
+	return fmt.Sprintf("server %q of %s", k.server, k.user.Name)
 }

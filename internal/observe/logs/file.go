@@ -21,6 +21,7 @@ const (
 type header struct {
 	Format   int    `json:"format"`
 	Server   string `json:"server"`
+	Identity string `json:"identity,omitempty"`
 	ProxyPID int    `json:"proxyPid"`
 }
 
@@ -91,7 +92,8 @@ func (f *file) rewrite(lines []string) error {
 }
 
 func (f *file) header() string {
-	line, _ := json.Marshal(header{Format: format, Server: f.server, ProxyPID: os.Getpid()}) // it always encodes
+	first := header{Format: format, Server: f.server, Identity: f.tail.Identity, ProxyPID: os.Getpid()}
+	line, _ := json.Marshal(first) // it always encodes
 	return string(line) + "\n"
 }
 

@@ -16,6 +16,7 @@ import (
 // Saved is a Tail as a Store has saved it.
 type Saved struct {
 	ID       string
+	Identity string
 	ProxyPID int
 	Written  time.Time // when its last line was
 	Lines    []string
@@ -57,5 +58,5 @@ func readFile(path string) (Saved, error) {
 	if json.Unmarshal([]byte(lines[0]), &first) != nil || first.Format != format {
 		return Saved{}, fmt.Errorf("%s is damaged, or is from a later release", path)
 	}
-	return Saved{ProxyPID: first.ProxyPID, Lines: lines[1:]}, nil
+	return Saved{Identity: first.Identity, ProxyPID: first.ProxyPID, Lines: lines[1:]}, nil
 }

@@ -20,6 +20,9 @@ const (
 // in. Blank lines are left out, and lines are cut at 4 KiB. It is safe for
 // concurrent use.
 type Tail struct {
+	// Identity names the person whose instance the lines are from, if any. Set it before the first use.
+	Identity string
+
 	id       string
 	redactor *redact.Redactor
 	onLine   func(line string)
