@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/singleflight"
+
 	"patchbay/internal/builtin/script"
 	"patchbay/internal/call"
 	"patchbay/internal/catalog"
@@ -21,6 +23,7 @@ type scriptHost struct {
 	caller *call.Caller
 	meta   wire.Object // of the outer call, whose trace the inner ones continue
 	peer   *scriptPeer
+	logins singleflight.Group // or each call under Promise.all would ask for the link, and then for the code
 
 	mu           sync.Mutex
 	resultLimits []int // the maxResultSize of each call that was sent
@@ -44,6 +47,7 @@ func (h *scriptHost) Call(ctx context.Context, name string, arguments wire.Value
 		Check:          func(route invoke.Route, _ *call.Call) *call.Reply { return refuseListed(route, quoted) },
 		Whole:          true,
 		AwaitingPerson: h.peer.people.Begin,
+		Logins:         &h.logins,
 	})
 	if receipt.Sent {
 		h.mu.Lock()

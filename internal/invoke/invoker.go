@@ -7,6 +7,8 @@ package invoke
 import (
 	"context"
 
+	"golang.org/x/sync/singleflight"
+
 	"patchbay/internal/call"
 	"patchbay/internal/era"
 	"patchbay/internal/instances"
@@ -52,6 +54,8 @@ type Options struct {
 	Whole bool
 	// AwaitingPerson is called when the call begins to wait for an approval or a login, and done when that wait ends.
 	AwaitingPerson func() (done func())
+	// Logins, if it is set, lets the calls that lack a login to one server at the same time share one offer of it.
+	Logins *singleflight.Group
 }
 
 func (o Options) awaitPerson() (done func()) {

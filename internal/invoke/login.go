@@ -10,15 +10,21 @@ import (
 // The request is then offered once more, which is safe, since no server has seen any round of the call.
 func (inv *invocation) deliverLoggedIn(ctx context.Context, c *call.Call) call.Reply {
 	reply := inv.deliver(ctx, c)
-	offer := inv.invoker.OfferLogin
-	if reply.NeedsLogin == "" || inv.delivery.MayHaveArrived() || offer == nil {
+	if reply.NeedsLogin == "" || inv.delivery.MayHaveArrived() || inv.invoker.OfferLogin == nil {
 		return reply
 	}
-	done := inv.opts.awaitPerson()
-	loggedIn := offer(ctx, c, reply.NeedsLogin)
-	done()
-	if !loggedIn {
+	if !inv.offerLogin(ctx, c, reply.NeedsLogin) {
 		return reply
 	}
 	return inv.deliver(ctx, c)
+}
+
+func (inv *invocation) offerLogin(ctx context.Context, c *call.Call, server string) (loggedIn bool) {
+	done := inv.opts.awaitPerson()
+	defer done()
+	if inv.opts.Logins == nil {
+		return inv.invoker.OfferLogin(ctx, c, server)
+	}
+	made, _, _ := inv.opts.Logins.Do(server, func() (any, error) { return inv.invoker.OfferLogin(ctx, c, server), nil })
+	return made.(bool)
 }
