@@ -265,12 +265,13 @@ func TestSearchGivesLeanMatchesAndAWholeToolByName(t *testing.T) {
 	r := newRig(t)
 	r.child("a", legacy, object{"expose": "search"}).SetList(mcptest.Tools, raw(`{"name":"find","description":"Finds pages.",`+
 		`"outputSchema":{"type":"object"},"inputSchema":{"type":"object","title":"findArguments",`+
-		`"properties":{"page_id":{"title":"Page Id","type":"string"},"title":{"title":"Heading"}}}}`))
+		`"properties": {"page_id": {"title":"Page Id", "type": "string"}, "title":{"title":"Heading"}}}}`))
 	c := r.connect(legacy)
 	first := func(query string) raw {
 		return c.Call("patchbay__search", object{"query": query}).Result.Get("structuredContent", "tools").Items()[0]
 	}
 	assert.JSONEq(t, `{"name":"a__find","description":"Finds pages.","inputSchema":{"type":"object",
 		"properties":{"page_id":{"type":"string"},"title":{"title":"Heading"}}}}`, string(first("pages")))
+	assert.NotContains(t, string(first("pages")), `": `)
 	assert.NotEmpty(t, first("a__find").Get("outputSchema"))
 }

@@ -74,7 +74,8 @@ func (t *Tools) search(ctx context.Context, c *call.Call, arguments wire.Value) 
 	if limit = min(limit, maxMatches); query == "" {
 		return listPage(v.Searched(server), offset, limit)
 	}
-	return structured(wire.Field("tools", wire.Array(matches(v.Search(query, server, int(limit)), query)...)))
+	found := wire.Array(matches(v.Search(query, server, int(limit)), query)...)
+	return structured(wire.Field("tools", found.Compact())) // a model pays for the server's spacing too
 }
 
 // matches keeps of each definition what a model needs to choose and to call the tool.

@@ -195,6 +195,15 @@ func (v Value) Key() string {
 	return string(v)
 }
 
+// Compact returns v without spacing, and otherwise as it is.
+func (v Value) Compact() Value {
+	compact := jsontext.Value(slices.Clone(v))
+	if err := compact.Compact(); err != nil {
+		return v
+	}
+	return Value(compact)
+}
+
 // Canonical returns v without spacing and with its members sorted, for comparing.
 // Numbers keep their spelling, since a canonical one would be rounded. A value
 // that repeats a name stays as it is, since there the order decides what is read.
