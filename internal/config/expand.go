@@ -139,9 +139,12 @@ func (x *expander) lookup(source, name string) (string, error) {
 	case "env":
 		return x.getenv(name)
 	case "":
-	default:
+	case "input", "config", "command":
 		return "", fmt.Errorf("only an editor can fill in ${%s:%s}; "+
 			"use an environment variable in its place", source, name)
+	default:
+		return "", fmt.Errorf("${%s:%s} has an unknown source; patchbay has env, file, cmd, keyring and user",
+			source, name)
 	}
 	switch name {
 	case "userHome":

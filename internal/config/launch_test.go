@@ -25,7 +25,7 @@ func TestFileReferences(t *testing.T) {
 	t.Setenv("UNSET", "")
 	for name, text := range map[string]string{
 		"key": "\ufeffsecret\r\n", "utf16": "\xff\xfeo\x00k\x00\r\x00\n\x00", "lines": " a\nb \n", "empty": "\n",
-		"tricky": "~/${NAME}${file:key}", "pointer": "key",
+		"tricky": "~/${NAME}${file:key}", "pointer": "key", "blanks": "a b \r\n\t\r\n",
 	} {
 		writeFile(t, filepath.Join(home, name), text)
 	}
@@ -34,6 +34,7 @@ func TestFileReferences(t *testing.T) {
 		"${file:utf16}": "ok", "${file:lines}": " a\nb ", "${file:${file:pointer}}": "secret",
 		"${file:absent:-x}": "x", "${file:empty:-${NAME}}": "key", "${file:key:-${UNSET}}": "secret",
 		"${UNSET:-${file:${NAME}}}": "secret", "${NAME:-${file:absent}}": "key", "${file:-x}": "x",
+		"${file:blanks}":                     "a b",
 		"${file:tricky}":                     "~/${NAME}${file:key}",
 		"${TRICKY} $${file:key} ${file:key}": "${file:key} ${file:key} secret",
 	} {

@@ -217,6 +217,7 @@ func TestEveryFormOfAnEntryGivesTheSamePlan(t *testing.T) {
 		"environment_variables": [{"name": "A", "value": "{a_b}", "variables": {"a_b": {"is_required": true}}}]}]}`
 	for _, text := range []string{
 		early, `{"server": ` + clean + `}`, "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), "// mine\n" + clean,
+		strings.Replace(clean, `"oci"`, `" OCI ", "transport": {"type": "STDIO "}`, 1),
 	} {
 		assert.Equal(t, shown(t, clean, Request{}), shown(t, text, Request{}))
 	}

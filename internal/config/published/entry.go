@@ -171,7 +171,7 @@ func (d *document) entry() *Entry {
 }
 
 func (p packaged) kind() string {
-	kind := strings.ToLower(cmp.Or(p.RegistryType, p.RegistryName))
+	kind := keyword(cmp.Or(p.RegistryType, p.RegistryName))
 	if kind == "docker" {
 		return "oci"
 	}
@@ -180,4 +180,7 @@ func (p packaged) kind() string {
 
 func (p packaged) identifier() string { return cmp.Or(p.Identifier, p.Name) }
 
-func (r remote) kind() string { return strings.ToLower(cmp.Or(r.Type, r.TransportType)) }
+func (r remote) kind() string { return keyword(cmp.Or(r.Type, r.TransportType)) }
+
+// keyword returns one of the schema's fixed words as the schema spells it.
+func keyword(written string) string { return strings.ToLower(strings.TrimSpace(written)) }

@@ -8,7 +8,7 @@ import (
 
 func (c *converter) convertPackage(p packaged, entryVersion string) {
 	l, known := launcherFor(p.kind())
-	switch transport := cmp.Or(p.Transport.Type, "stdio"); {
+	switch transport := cmp.Or(keyword(p.Transport.Type), "stdio"); {
 	case !known:
 		c.failf("patchbay runs only npm, pypi, oci and nuget packages")
 	case transport != "stdio":

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"regexp"
 	"slices"
 
@@ -78,6 +79,9 @@ func askKeychain[T any](ctx context.Context, ask func() (T, error)) (T, error) {
 		return answer, ErrNotFound
 	case errors.Is(err, keyring.ErrSetDataTooBig):
 		return answer, errors.New("the value is too long for this system's keychain; keep it in a file")
+	case errors.Is(err, exec.ErrNotFound): // the library has found no bus, and has tried to start one
+		return answer, errors.New("cannot use the system's keychain: there is no D-Bus session; " +
+			"set DBUS_SESSION_BUS_ADDRESS, or use ${file:PATH} or ${cmd:COMMAND}")
 	case ctx.Err() != nil:
 		return answer, fmt.Errorf("the keychain may be waiting to be unlocked: %w", err)
 	}

@@ -50,7 +50,12 @@ func (r Reference) Fetch(ctx context.Context, environ []string) (string, error) 
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", r.text(), err)
 	}
-	return Decode(data)
+	value, err := Decode(data)
+	// Editors, pastes and cmd.exe's echo leave blanks after a key. Text of several lines may mean its own.
+	if line := strings.TrimRight(value, " \t\r\n"); !strings.Contains(line, "\n") {
+		value = line
+	}
+	return value, err
 }
 
 func (r Reference) text() string {
