@@ -313,7 +313,7 @@ func TestTheOperatorListsAndRemovesLogins(t *testing.T) {
 	listed := r.succeed("logins")
 	assert.Regexp(t, `(?s)operator +a +saved.*token:ann +a +removed.*token:bob +a +saved`, listed)
 	assert.NotContains(t, listed, "access-")
-	removed := raw(r.succeed("logins", "--json")).Items()[1].Get("key").Text()
+	removed := raw(r.succeed("logins", "--json")).Items()[1].Get("identityKey").Text()
 	assert.Equal(t, "Logged token:ann out of a.\n", r.succeed("logout", "--identity", removed))
 	assert.Equal(t, "bobs", tm.accountOf(bob))
 	assert.Equal(t, "Logged token:bob out of a.\n", r.succeed("logout", "a", "--identity", "token:bob"))

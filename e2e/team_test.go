@@ -48,6 +48,28 @@ func TestEachIdentityHasItsOwnInstanceAndKey(t *testing.T) {
 	})
 }
 
+func TestASearchFindsTheCallersOwnToolsAndSaysWhatItCouldNotCover(t *testing.T) {
+	r := newRig(t)
+	r.settings["profiles"] = object{"none": object{"block": []string{"a__*"}}}
+	r.personal(inReach)
+	r.child("b", legacy, inReach)
+	r.admit(keyHolder("ann"), tokenOf("cy"))
+	url := r.listen()
+	ann, cy := r.as("ann", url, legacy), r.as("cy", url, modern)
+	echo := object{"query": "echo"}
+	hint := func(c *mcptest.Client, query object) string {
+		return c.Call("patchbay__search", query).Result.Get("structuredContent", "hint").Text()
+	}
+	assert.ElementsMatch(t, []string{"a__echo", "b__echo"}, found(ann, echo))
+	assert.Empty(t, hint(ann, echo))
+	assert.Equal(t, []string{"b__echo"}, found(cy, echo))
+	for _, query := range []object{echo, {"server": "a"}} {
+		assert.Contains(t, hint(cy, query), `"a" is failed: cannot start: ${user:KEY} has no value for token:cy`)
+	}
+	assert.Empty(t, hint(cy, echo.With(object{"server": "b"})))
+	assert.Empty(t, hint(r.as("cy", url+"/none", modern), echo))
+}
+
 func TestASubjectHasVariablesAndIsNotTheTokenOfItsName(t *testing.T) {
 	r := newRig(t)
 	s := r.personal()

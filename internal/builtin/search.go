@@ -11,6 +11,7 @@ import (
 	"patchbay/internal/catalog"
 	"patchbay/internal/catalog/schema"
 	"patchbay/internal/config"
+	"patchbay/internal/instances"
 	"patchbay/internal/wire"
 )
 
@@ -66,16 +67,40 @@ func (t *Tools) search(ctx context.Context, c *call.Call, arguments wire.Value) 
 	if query == "" && server == "" || !limitOK || limit == 0 || !offsetOK {
 		return call.ToolError(searchForm)
 	}
-	v := t.Instances.AwaitLists(ctx, c.Caller)
+	scope := t.Instances.Await(ctx, c.Caller, (*instances.CallerScope).Listable)
+	v := scope.View()
 	if refusal, ok := checkServer(v, server, searched); !ok {
 		return refusal
 	}
 	v.Revalidate(catalog.Tools)
+	var found wire.Object
 	if limit = min(limit, maxMatches); query == "" {
-		return listPage(v.Searched(server), offset, limit)
+		found = listPage(v.Searched(server), offset, limit)
+	} else {
+		tools := wire.Array(matches(v.Search(query, server, int(limit)), query)...)
+		found = found.With("tools", tools.Compact()) // a model pays for the server's spacing too
 	}
-	found := wire.Array(matches(v.Search(query, server, int(limit)), query)...)
-	return structured(wire.Field("tools", found.Compact())) // a model pays for the server's spacing too
+	if missing := unsearched(scope, server); missing != nil {
+		hint := "These servers offer no tools now, and were not searched: " + within(missing, serversBudget) + "."
+		found = found.With("hint", wire.String(hint))
+	}
+	return structured(found...)
+}
+
+// unsearched describes the servers that a search should have covered, and that are down or need a login.
+// Otherwise the model would take their tools for ones that do not exist.
+func unsearched(scope *instances.CallerScope, only string) (servers []string) {
+	v := scope.View()
+	for i, member := range scope.Members {
+		name, source := member.Settings.Name, v.Sources[i]
+		wanted := v.Shows(i) && searched(member.Settings) && (only == "" || only == name)
+		if wanted && (source.Catalog == nil || source.Withdrawn) {
+			cause, _, _ := strings.Cut(member.Status.LastError, "\n") // the rest is its stderr
+			state := fmt.Sprintf("%q is %s: %s", name, member.Status.State, cause)
+			servers = append(servers, strings.TrimSuffix(state, ": "))
+		}
+	}
+	return servers
 }
 
 // matches keeps of each definition what a model needs to choose and to call the tool.
@@ -92,7 +117,7 @@ func matches(definitions []wire.Value, query string) []wire.Value {
 }
 
 // listPage gives the name and the first words of some of a server's tools.
-func listPage(tools []wire.Object, offset, limit int64) call.Reply {
+func listPage(tools []wire.Object, offset, limit int64) wire.Object {
 	total := int64(len(tools))
 	start := min(offset, total)
 	end := min(start+limit, total)
@@ -108,7 +133,7 @@ func listPage(tools []wire.Object, offset, limit int64) call.Reply {
 	if end < total {
 		reply = reply.With("nextOffset", wire.Int(end))
 	}
-	return structured(reply.With("hint", wire.String("Search for a tool's name to get its parameters."))...)
+	return reply.With("hint", wire.String("Search for a tool's name to get its parameters."))
 }
 
 // summaryOf returns the first sentence of a description, or the beginning of it.

@@ -18,7 +18,7 @@ import (
 // A loginRow is one login, as logins --json prints it.
 type loginRow struct {
 	Identity string   `json:"identity"`
-	Key      string   `json:"key,omitempty"`
+	Key      string   `json:"identityKey,omitempty"`
 	Server   string   `json:"server"`
 	State    string   `json:"state"`
 	Issuer   string   `json:"issuer,omitempty"`
@@ -71,7 +71,7 @@ func (a *app) listLogins(cmd *cobra.Command, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	rows, table := []loginRow{}, [][]string{{"IDENTITY", "SERVER", "STATE", "ISSUER", "KEY"}}
+	rows, table := []loginRow{}, [][]string{{"IDENTITY", "SERVER", "STATE", "ISSUER", "IDENTITY KEY"}}
 	for _, login := range saved.all {
 		row := saved.describe(login)
 		rows = append(rows, row)
