@@ -17,8 +17,8 @@ var sandboxes = []struct {
 	rules any
 }{{"off", false}, {"default", true}, {"listed", mcptest.Object{"network": []string{"localhost:5432"}}}}
 
-func confinedHome(b *testing.B, binary string, rules any) home {
-	return newHome(b, binary, mcptest.Object{"a": fastEntry().With(mcptest.Object{"sandbox": rules})})
+func confinedHome(t testing.TB, binary string, rules any) home {
+	return newHome(t, binary, mcptest.Object{"a": fastEntry().With(mcptest.Object{"sandbox": rules})})
 }
 
 // BenchmarkSandboxStart gives what confinement adds to a whole patchbay call, which starts and ends one server.

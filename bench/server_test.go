@@ -21,6 +21,9 @@ import (
 // every message and are steered over a socket, which would cost more than patchbay does.
 const serverCommand = "fast-server"
 
+// keyVariable holds the key that a fastServer was started with.
+const keyVariable = "FAST_SERVER_KEY"
+
 func init() {
 	if len(os.Args) < 2 || os.Args[1] != serverCommand {
 		return
@@ -39,7 +42,7 @@ func init() {
 type fastServer struct {
 	modern bool
 	tools  mcptest.JSON
-	record *os.File // gets the number of each call before it is answered
+	record *os.File // gets the number of each call, and the server's key, before the call is answered
 }
 
 func runServer(args []string) error {
@@ -123,7 +126,7 @@ func (s *fastServer) answer(w io.Writer, frame []byte) {
 
 // note records a call. It lingers over a few, so that kills also come between a run and its answer.
 func (s *fastServer) note(number int) {
-	if _, err := fmt.Fprintln(s.record, number); err != nil {
+	if _, err := fmt.Fprintln(s.record, number, os.Getenv(keyVariable)); err != nil {
 		log.Fatal(err)
 	}
 	if number%31 == 0 {
