@@ -76,6 +76,7 @@ func TestABadOverrideIsRefusedWithItsCause(t *testing.T) {
 	}
 }
 
+// FuzzOverride holds that an override either is refused, or gives valid JSON and one meaning for each argument.
 func FuzzOverride(f *testing.F) {
 	f.Add(`{name: x, fixed: {a: [1.5e3, {b: ~}]}, defaults: {"c\n": "${HOME}"}, inputSchema: {properties: {}}}`)
 	f.Add(`{annotations: {title: 1, <<: {aHint: no}}, fixed: {a: &a {b: !!binary aGk=}, c: *a}}`)
@@ -86,6 +87,9 @@ func FuzzOverride(f *testing.F) {
 		}
 		for _, s := range cfg.Servers {
 			for _, o := range s.Overrides {
+				for _, fixed := range o.Fixed {
+					require.Nil(t, o.Defaults.Get(fixed.Name), "%q is both fixed and a default", fixed.Name)
+				}
 				for _, v := range []wire.Value{o.Fixed.Value(), o.Defaults.Value(), o.Annotations.Value(), o.InputSchema} {
 					if v != nil {
 						_, err := wire.ParseValue(v)

@@ -13,6 +13,7 @@ func FuzzReferences(f *testing.F) {
 	for _, seed := range []string{
 		"${file:~/a}", "${cmd:echo '}' \\\" \"${A}\":-b}", "${keyring:a:-${file:${A}/b}}", "${A:-${cmd:a}", "${cmd:'",
 		"$${cmd:a}", "$$${cmd:a}", "${file:-a}", "${cmd:}", "awk '{print $1}'", "a:-b", "-a", "$", "${cmd:\xff}",
+		"${user:A}", "${file:${user:A:-b}}", "${keyring:a/b}",
 	} {
 		f.Add(seed)
 	}

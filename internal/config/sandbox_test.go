@@ -2,7 +2,11 @@ package config
 
 import (
 	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -113,5 +117,36 @@ func FuzzHost(f *testing.F) {
 		require.NoError(t, err)
 		require.Equal(t, host, again)
 		require.True(t, host.Matches(host))
+	})
+}
+
+// FuzzSandboxRules holds that rules either are refused, or mean the same when they are written as patchbay shows them.
+func FuzzSandboxRules(f *testing.F) {
+	for _, seed := range []string{
+		"true", "{read: [/a, ~/b], write: c, network: none}", `{network: ["*.a.test:443", "[::1]:80", localhost]}`,
+		"{<<: {network: []}, write: &a [/a/../b], read: *a}", "{filesystem: {}, network: {}}", `{read: "${NONE:-/a}"}`,
+	} {
+		f.Add(seed)
+	}
+	path := filepath.Join(f.TempDir(), "c.yaml")
+	parse := func(rules string) (*Config, error) {
+		return Parse(path, []byte(withSandbox("sandbox: "+rules, "")))
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		cfg, err := parse(strings.ReplaceAll(text, "envFile", ""))
+		if err != nil || cfg.Server("a").Problem != nil || cfg.Server("a").Launch.Sandbox == nil {
+			return
+		}
+		rules := cfg.Server("a").Launch.Sandbox
+		require.Equal(t, rules.Network == NetworkListed, len(rules.Hosts) > 0, "%s", rules)
+		for _, granted := range slices.Concat(rules.Read, rules.Write) {
+			if strings.Contains(granted, "$") || !utf8.ValidString(granted) || granted != strings.TrimSpace(granted) {
+				return // which is not shown as it is written
+			}
+			require.True(t, filepath.IsAbs(granted) || runtime.GOOS == "windows", "%q", granted)
+		}
+		again, err := parse(rules.String())
+		require.NoError(t, err)
+		require.Equal(t, rules.String(), again.Server("a").Launch.Sandbox.String())
 	})
 }

@@ -3,7 +3,10 @@ package config
 import (
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -74,4 +77,28 @@ func TestEachUserCanHaveAnEnvFile(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, map[string]string{"KEY": "anns"}, resolved.Launch.Env)
 	}
+}
+
+// FuzzUserVariables holds that each person's launch gets exactly their own value, in which nothing is expanded again.
+func FuzzUserVariables(f *testing.F) {
+	f.Add("${HOME}", "${user:KEY}", "a")
+	f.Add("${file:/none}", "$${", "}")
+	f.Add("~/a", " b\n", "${user:KEY:-")
+	f.Fuzz(func(t *testing.T, anns, operators, after string) {
+		for _, text := range []string{anns, operators, after} {
+			if strings.TrimSpace(text) == "" || !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+				t.Skip()
+			}
+		}
+		t.Setenv("KEY", operators)
+		variables, argument := "KEY: "+strconv.QuoteToASCII(Literal(anns)), "-${user:KEY}"+Literal(after)
+		c := mustParse(t, withAnn(variables, "command: run, scope: user, args: ["+strconv.QuoteToASCII(argument)+"]"))
+		for who, want := range map[identity.Identity]string{ann: anns, {}: operators} {
+			resolved, err := c.ServerFor("a", who).Resolve(t.Context(), Launcher{Hide: func(...string) {}})
+			require.NoError(t, err)
+			require.Equal(t, []string{"-" + want + after}, resolved.Launch.Args)
+			require.Equal(t, who, resolved.Launch.Identity)
+		}
+		require.True(t, c.ServerFor("a", identity.OfToken("ben", annsToken)).LacksOnlyUserVariables())
+	})
 }

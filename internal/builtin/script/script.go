@@ -82,7 +82,7 @@ func (s Script) Run(ctx context.Context) Result {
 // A run is the state of a running script. It belongs to the goroutine of Run.
 type run struct {
 	Script
-	child *child
+	child reporter
 	clock *clock
 	log   log
 
@@ -92,6 +92,12 @@ type run struct {
 	openBytes int // the size of the arguments of those
 	working   sync.WaitGroup
 	answered  chan *request
+}
+
+// A reporter is the engine, as a run needs it. Tests put one in memory.
+type reporter interface {
+	send(line wire.Value) error
+	next() (engine.Report, error)
 }
 
 type request struct {

@@ -2,6 +2,7 @@ package history
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 	"patchbay/internal/call"
 	"patchbay/internal/config"
+	"patchbay/internal/state"
 	"patchbay/internal/state/disktest"
 	"patchbay/internal/wire"
 )
@@ -139,7 +141,51 @@ func FuzzLine(f *testing.F) {
 		if record, err := parseLine([]byte(text)); err == nil {
 			again, err := parseLine(wire.Encode(line{formatVersion, record}))
 			require.NoError(t, err)
-			require.Equal(t, record.ID, again.ID)
+			require.Equal(t, string(wire.Encode(record)), string(wire.Encode(again)))
 		}
 	})
+}
+
+// FuzzFile holds that whatever lies in a file, the calls before it and those that are added after it are read.
+func FuzzFile(f *testing.F) {
+	whole := string(wire.Encode(line{formatVersion, sample("cccccc", 1, 3)[0]}))
+	for _, seed := range []string{whole, whole[:40], "\r\n\x00\xff", `{"version":2,"id":"aaaaaa-1"}` + "\n", "\ufeff{}"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, damage string) {
+		files := FilesOf(t.TempDir(), "config.yaml")
+		before, after := sample("aaaaaa", 1, 3), sample("bbbbbb", 1, 3)
+		_, err := files.Append(before)
+		require.NoError(t, err)
+		file, err := state.OpenAppend(files.path(files.list()[0].Name()))
+		require.NoError(t, err)
+		_, err = file.WriteString(damage)
+		require.NoError(t, errors.Join(err, file.Close()))
+		_, err = files.Append(after)
+		require.NoError(t, err)
+
+		var ids []string
+		for _, file := range files.list() {
+			records, _ := files.read(file)
+			for _, record := range records {
+				ids = append(ids, record.ID)
+			}
+		}
+		require.Subset(t, ids, []string{before[0].ID, after[0].ID})
+		for _, record := range files.Select(Query{}, time.Time{}) {
+			_, err := wire.ParseValue(wire.Encode(record))
+			require.NoError(t, err, "what history --json prints is JSON")
+		}
+	})
+}
+
+func TestAnOversizedFileIsReportedAndTheHistoryGoesOn(t *testing.T) {
+	files := FilesOf(t.TempDir(), "config.yaml")
+	_, err := files.Append(sample("aaaaaa", 1, 3))
+	require.NoError(t, err)
+	require.NoError(t, os.Truncate(files.path(files.list()[0].Name()), maxReadBytes+1))
+	_, err = files.Append(sample("bbbbbb", 1, 3))
+	require.NoError(t, err)
+	assert.Contains(t, files.Damage(), "16 MiB")
+	assert.Len(t, files.Select(Query{}, time.Time{}), 1)
 }
