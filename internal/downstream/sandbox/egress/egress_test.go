@@ -12,6 +12,8 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -187,4 +189,72 @@ func TestClosingEndsOpenTunnels(t *testing.T) {
 	g.Close()
 	_, err = conn.Read(make([]byte, 1))
 	assert.Error(t, err)
+}
+
+func TestAnOversizedHeaderIsRefusedAndTheProxyGoesOn(t *testing.T) {
+	const slack = 4096 // which net/http adds to the limit
+	to := shouter(t)
+	proxy := serveProxy(t, newGateway(t, to))
+	request := "CONNECT " + to + " HTTP/1.1\r\nA: " + strings.Repeat("a", maxHeader+slack)
+	request = request[:maxHeader+slack] // any byte that stayed unread would reset the connection
+	assert.Contains(t, exchange(t, proxy, request), "431 Request Header Fields Too Large")
+	assert.Equal(t, established+"hi THERE", exchange(t, proxy, connectTo(to)+"there"))
+}
+
+// A countingListener knows the most connections that it has had open at once.
+type countingListener struct {
+	net.Listener
+	open, most atomic.Int64
+}
+
+func (l *countingListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	l.most.Store(max(l.most.Load(), l.open.Add(1)))
+	return countedConn{conn, sync.OnceFunc(func() { l.open.Add(-1) })}, nil
+}
+
+type countedConn struct {
+	net.Conn
+	closed func()
+}
+
+func (c countedConn) Close() error {
+	c.closed()
+	return c.Conn.Close()
+}
+
+func TestAConnectionPastTheLimitWaitsForAPlace(t *testing.T) {
+	const to = "localhost:5432"
+	for _, proxied := range []bool{true, false} {
+		g, inside := newGateway(t, to), &countingListener{Listener: listen(t)}
+		g.dial = func(context.Context, string, string) (net.Conn, error) {
+			near, far := net.Pipe()
+			go fmt.Fprint(far, "hi")
+			return near, nil
+		}
+		request, greeting := "", "hi"
+		if proxied {
+			request, greeting = connectTo(to), established+"hi"
+			g.ServeProxy(inside)
+		} else {
+			g.ServeDirect(inside, host(t, to))
+		}
+		var conns []net.Conn
+		for i := range maxConnections + 1 {
+			conn, err := net.Dial("tcp", inside.Addr().String())
+			require.NoError(t, err)
+			t.Cleanup(func() { _ = conn.Close() })
+			conns = append(conns, conn)
+			fmt.Fprint(conn, request)
+			if i == maxConnections {
+				require.NoError(t, conns[0].Close())
+			}
+			_, err = io.ReadFull(conn, make([]byte, len(greeting)))
+			require.NoError(t, err)
+		}
+		assert.EqualValues(t, maxConnections, inside.most.Load())
+	}
 }
