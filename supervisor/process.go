@@ -70,15 +70,19 @@ func (in *Instance) confinedSpawner(launch config.Launch) spawner {
 		OnRefusal: func(refusal egress.Refusal) { in.noteRefusal(launch.Sandbox, refusal) },
 	}
 	if in.opts.StateDir != "" {
-		// The name is short, since the path of a socket in the temporary folder may have only 108 bytes.
-		owner := state.Spelling(in.opts.ConfigPath) + "\n" + in.settings.Load().Name
-		if !in.opts.Identity.IsOperator() {
-			owner += "\n" + in.opts.Identity.Key
-		}
-		name := state.Digest(owner)[:12]
-		opts.Folder = filepath.Join(in.opts.StateDir, "sandbox", name)
+		opts.Folder = privateFolder(in.opts, in.settings.Load().Name)
 	}
 	return func(ctx context.Context, spec process.Spec) (child, error) { return sandbox.Start(ctx, spec, opts) }
+}
+
+// privateFolder returns where a confined server has its home. The name is short,
+// since the path of a socket in its temporary folder may have only 108 bytes.
+func privateFolder(opts Options, server string) string {
+	owner := state.Spelling(opts.ConfigPath) + "\n" + server
+	if !opts.Identity.IsOperator() {
+		owner += "\n" + opts.Identity.Key
+	}
+	return filepath.Join(opts.StateDir, "sandbox", state.Digest(owner)[:12])
 }
 
 // noteRefusal remembers a host that the sandbox has refused, and logs it the first time.

@@ -1,12 +1,14 @@
-"""The peers that write.sh runs a release against: samples.py stdio NAME, samples.py http, or samples.py browse URL."""
+"""The peers that write.sh runs a release against: samples.py with stdio NAME, http, browse URL, or team."""
 import json
 import os
+import re
 import sys
 import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 SITE = "http://127.0.0.1:8765"
+TEAM = "http://127.0.0.1:8766/mcp"
 LARGE = 2**53 + 1  # a float cannot hold it
 
 
@@ -38,6 +40,8 @@ def answer(server, request):
     elif request["method"].endswith("/list"):
         kind = request["method"].removesuffix("/list").replace("s/t", "T")
         reply["result"] = {kind: lists_of(server).get(kind, [])}
+    elif request["method"] == "tools/call":
+        reply["result"] = {"content": [{"type": "text", "text": "Read <é>."}], "structuredContent": {"n": LARGE}}
     else:
         reply["error"] = {"code": -32601, "message": "no such method"}
     return reply
@@ -87,11 +91,53 @@ class Site(BaseHTTPRequestHandler):
             self.send(202)
 
 
+class Person:
+    """A client of the team's patchbay."""
+
+    def __init__(self, name):
+        self.headers = {
+            "Authorization": f"Bearer sample-token-for-{name}-only",
+            "Content-Type": "application/json",
+            "Accept": "application/json, text/event-stream",
+        }
+        client = {"name": "sample-client", "version": "1"}
+        self.request("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
+        self.request("tools/list")
+
+    def request(self, method, **params):
+        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode()
+        with urllib.request.urlopen(urllib.request.Request(TEAM, body, self.headers)) as response:
+            self.headers.setdefault("Mcp-Session-Id", response.headers["Mcp-Session-Id"])
+            return response.read().decode()
+
+    def call(self, tool, **arguments):
+        return self.request("tools/call", name=tool, arguments=arguments)
+
+    def get_login_code(self):
+        link = re.search(TEAM + r"/login/[\w-]+", self.call("patchbay__login", server="wiki"))[0]
+        return re.search(r"[A-Z2-7]{4}-[A-Z2-7]{4}", urllib.request.urlopen(link).read().decode())[0]
+
+
+def use_as_team():
+    ada, ben = Person("ada"), Person("ben")
+    ada.call("patchbay__login", server="wiki", code=ada.get_login_code())
+    ada.call("wiki__read")
+    ada.call("notes__look", n=LARGE)
+    ada.call("notes__look", deep=json.loads("[" * 101 + "]" * 101))  # which the history cuts
+    ada.request("prompts/get", name="notes__review")
+    ada.request("resources/read", uri="file:///a")
+    ben.get_login_code()
+    ben.call("patchbay__login", server="wiki", code="AAAA-AAAA")  # which leaves his login pending
+
+
 if sys.argv[1] == "stdio":
+    print(sys.argv[2], "is up <é>", file=sys.stderr, flush=True)
     for request in map(json.loads, sys.stdin):
         if "id" in request:
             print(json.dumps(answer(sys.argv[2], request)), flush=True)
 elif sys.argv[1] == "http":
     ThreadingHTTPServer(("127.0.0.1", 8765), Site).serve_forever()
+elif sys.argv[1] == "team":
+    use_as_team()
 else:
     urllib.request.urlopen(sys.argv[2])

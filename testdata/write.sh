@@ -55,8 +55,45 @@ cp ~/.cursor/mcp.json cursor/before.json
 	patchbay check
 	patchbay call wiki__read || true # it is refused, which notes the missing scope in the login
 )
+
+cat >~/team.yaml <<'END'
+# The servers of Ada's team.
+history: disk
+scripts: {maxCalls: 20}
+http:
+  publicUrl: http://127.0.0.1:8766/mcp
+  tokens:
+    - {name: ada, token: sample-token-for-ada-only, variables: {KEY: "${file:ada.key}"}, rateLimit: 100/m}
+    - {name: ben, token: sample-token-for-ben-only}
+mcpServers:
+  notes:
+    command: sample-server
+    args: [notes]
+    overrides:
+      read: {name: look, fixed: {zone: north}}
+  diary:
+    command: sh
+    args: [-c, 'echo kept >~/entry']
+    env: {KEY: "${user:KEY}"}
+    scope: user
+    restart: false
+    sandbox: {network: none}
+  wiki:
+    url: http://127.0.0.1:8765/mcp
+    scope: user
+END
+echo sample-key >~/ada.key
+(
+	cd ~
+	patchbay serve --config team.yaml --http 127.0.0.1:8766 &
+	trap "kill $!; wait" EXIT
+	until (: </dev/tcp/127.0.0.1/8766) 2>/dev/null; do sleep 0.1; done
+	"$python" samples.py team
+)
+
 cp ~/.cursor/mcp.json cursor/after.json
-cp ~/config.yaml .
-mkdir state
-cp -r ~/state/{catalogs,pins,logins,installs} state
-find state -name '*lock' -delete
+cp ~/{config.yaml,team.yaml,ada.key} .
+cp -r ~/state .
+rm -r state/run
+find state \( -name '*lock' -o -name '*.reserve' \) -delete
+find state -type d -empty -delete

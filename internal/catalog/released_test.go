@@ -9,16 +9,16 @@ import (
 
 	"patchbay/internal/catalog"
 	"patchbay/internal/config"
+	"patchbay/internal/identity"
 	"patchbay/internal/state"
 	"patchbay/internal/wire"
 )
 
-const released = "../../testdata/0.1.0"
-
 func digestOf(launch config.Launch) string { return state.Digest(wire.Encode(launch)) }
 
-// loadReleased returns the catalog that version 0.1.0 saved for a server of its config.
-func loadReleased(t *testing.T, server string) *catalog.Catalog {
+// loadReleased returns the catalog that a release saved for a server of its config.
+func loadReleased(t *testing.T, release, server string) *catalog.Catalog {
+	released := "../../testdata/" + release
 	t.Setenv("AWS_REGION", "us-east-1")
 	cfg, err := config.Load(released + "/config.yaml")
 	require.NoError(t, err)
@@ -30,7 +30,26 @@ func loadReleased(t *testing.T, server string) *catalog.Catalog {
 }
 
 func TestAReleasedCatalogLoadsWhole(t *testing.T) {
-	c := loadReleased(t, "notes")
+	for _, release := range []string{"0.1.0", "0.2.0"} {
+		t.Run(release, func(t *testing.T) { assertCatalogIsWhole(t, loadReleased(t, release, "notes")) })
+	}
+}
+
+func TestTheReleasedCatalogOfAnIdentityIsFoundForItAlone(t *testing.T) {
+	cfg, err := config.Load("../../testdata/0.2.0/team.yaml")
+	require.NoError(t, err)
+	s := newStore(t)
+	require.NoError(t, os.CopyFS(s.Dir, os.DirFS("../../testdata/0.2.0/state/catalogs")))
+	load := func(name string) *catalog.Catalog {
+		who := identity.OfToken(name, "sample-token-for-"+name+"-only")
+		return s.Load(s.LatestFor(cfg.ServerFor("wiki", who).Launch))
+	}
+	require.NotNil(t, load("ada"))
+	assert.Equal(t, []string{"read"}, keys(load("ada").Lists[catalog.Tools]))
+	assert.Nil(t, load("ben"))
+}
+
+func assertCatalogIsWhole(t *testing.T, c *catalog.Catalog) {
 	require.NotNil(t, c)
 	assert.Equal(t, "2025-11-25", c.Version)
 	assert.Equal(t, "Read first.", c.Instructions)
@@ -48,7 +67,7 @@ func TestAReleasedCatalogLoadsWhole(t *testing.T) {
 }
 
 func TestAReleasedCatalogWithAMaskIsNotServed(t *testing.T) {
-	assert.Nil(t, loadReleased(t, "cloud"))
+	assert.Nil(t, loadReleased(t, "0.1.0", "cloud"))
 }
 
 // A saved catalog is found by this digest. A new field of Launch that is not omitted when empty would lose them all.

@@ -24,7 +24,13 @@ func newStore(t *testing.T) Store { return Store{Dir: t.TempDir(), Redactor: new
 
 // Pins that were not found would be made afresh, so where they lie is as much a part of the format as what they hold.
 func TestFormat1KeepsLoading(t *testing.T) {
-	st := Store{Dir: Dir("../../../testdata/0.1.0/state", "/home/ada/config.yaml"), Redactor: new(redact.Redactor)}
+	for _, release := range []string{"0.1.0", "0.2.0"} {
+		t.Run(release, func(t *testing.T) { assertPinsLoad(t, "../../../testdata/"+release) })
+	}
+}
+
+func assertPinsLoad(t *testing.T, released string) {
+	st := Store{Dir: Dir(released+"/state", "/home/ada/config.yaml"), Redactor: new(redact.Redactor)}
 	pins := st.Load("files")
 	require.NotNil(t, pins, st.path("files"))
 	require.NoError(t, pins.Err)

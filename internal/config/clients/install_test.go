@@ -13,7 +13,12 @@ import (
 )
 
 func TestAReleasedInstallIsUndoneToTheByte(t *testing.T) {
-	const released = "../../../testdata/0.1.0"
+	for _, release := range []string{"0.1.0", "0.2.0"} {
+		t.Run(release, func(t *testing.T) { assertInstallIsUndone(t, "../../../testdata/"+release) })
+	}
+}
+
+func assertInstallIsUndone(t *testing.T, released string) {
 	stateDir, cursorDir := t.TempDir(), t.TempDir()
 	require.NoError(t, os.CopyFS(cursorDir, os.DirFS(released+"/cursor")))
 	path := filepath.Join(cursorDir, "after.json")

@@ -59,6 +59,9 @@ func (f *file) notedChallenge() challenge {
 
 // noteChallenge may fail in silence, since the next refusal brings the challenge again.
 func (f *file) noteChallenge(c challenge) {
+	if data, _ := state.ReadFile(f.challengePath()); formatOf(data) > challengeFormat {
+		return
+	}
 	noted := f.notedChallenge()
 	if latest := c.filledFrom(noted); latest != noted {
 		data, _ := json.Marshal(challengeFile{challengeFormat, latest}) // strings and numbers always encode

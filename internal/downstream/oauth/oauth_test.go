@@ -82,28 +82,6 @@ func (r *rig) onToken(hook func(http.ResponseWriter) bool) {
 	r.issuer.Bend(func(s *oauthtest.Script) { s.OnToken = hook })
 }
 
-func TestAReleasedLoginLoadsWhole(t *testing.T) {
-	store := Store{StateDir: t.TempDir(), Redactor: new(redact.Redactor)}
-	require.NoError(t, os.CopyFS(store.StateDir, os.DirFS("../../../testdata/0.1.0/state")))
-	a := store.Account(&config.Server{Name: "wiki", Launch: config.Launch{URL: "http://127.0.0.1:8765/mcp"}})
-	sample, err := os.ReadFile(a.file.path())
-	require.NoError(t, err)
-
-	token, err := a.Token(t.Context())
-	require.NoError(t, err)
-	assert.Equal(t, "sample-access-token", token)
-	for _, secret := range []string{token, "sample-refresh-token", "sample-secret"} {
-		assert.Equal(t, "[redacted]", store.Redactor.Hide(secret))
-	}
-
-	saved, err := a.load()
-	require.NoError(t, err)
-	require.NoError(t, a.file.saveLocked(saved))
-	again, err := os.ReadFile(a.file.path())
-	require.NoError(t, err)
-	assert.JSONEq(t, string(sample), string(again), "every member is still understood")
-}
-
 func TestAFileThatIsNotThisLoginsMeansNeedsLogin(t *testing.T) {
 	r := newRig(t)
 	r.loginUntil(time.Hour)

@@ -40,6 +40,7 @@ var (
 	ErrNotAnswered = errors.New("the login has not been finished in the browser yet")
 	ErrWrongCode   = errors.New("that is not the code that the browser showed")
 
+	errNewerPending   = errors.New("this login was begun by a newer patchbay; finish it there, or try again in 10 minutes")
 	errTooManyCodes   = errors.New("too many wrong codes were given, so the login must begin again")
 	errTooManyPending = errors.New("too many logins are waiting; try again in some minutes")
 )
@@ -73,6 +74,11 @@ func (a *Account) pendingPath() string { return a.store.pendingPath(a.file.serve
 
 func readPending(path string) (p pendingLogin, err error) {
 	data, _ := state.ReadFile(path)
+	if formatOf(data) > pendingFormat {
+		if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) <= PendingLife {
+			return pendingLogin{}, errNewerPending
+		}
+	}
 	if json.Unmarshal(data, &p) != nil || p.Format != pendingFormat || !time.Now().Before(p.ExpiresAt) {
 		return pendingLogin{}, ErrNoPending
 	}
@@ -104,6 +110,9 @@ func (a *Account) Invite(ctx context.Context, redirectURL string) (id string, er
 		before, _ := a.load() // a damaged one is replaced
 		terms := state.Digest(fmt.Sprintln(a.OAuth, redirectURL, before.WantedScopes))
 		p, err := readPending(a.pendingPath())
+		if errors.Is(err, errNewerPending) {
+			return err
+		}
 		if err == nil && p.Code == "" && p.Terms == terms && time.Until(p.ExpiresAt) > PendingLife/2 {
 			id = p.LinkID
 			return nil
@@ -149,7 +158,9 @@ func (s Store) Invitation(id string) (Invitation, error) {
 	}
 	p, err := readPending(s.pendingPath(match[1]))
 	switch {
-	case err != nil || !p.hasLink(id):
+	case err != nil:
+		return Invitation{}, err
+	case !p.hasLink(id):
 		return Invitation{}, ErrNoPending
 	case p.Code != "":
 		return Invitation{}, ErrAnswered
@@ -163,7 +174,9 @@ func (a *Account) Answer(ctx context.Context, answer url.Values) (code string, e
 	err = a.file.withLock(ctx, func() error {
 		p, err := readPending(a.pendingPath())
 		switch {
-		case err != nil || !p.hasLink(answer.Get("state")):
+		case err != nil:
+			return err
+		case !p.hasLink(answer.Get("state")):
 			return ErrNoPending
 		case p.Code != "":
 			return ErrAnswered

@@ -27,6 +27,15 @@ const (
 
 var errDamaged = errors.New("is damaged, or is from a newer patchbay")
 
+// formatOf returns the format of any file of this package, whatever else it holds. It is 0 for a damaged one.
+func formatOf(data []byte) int {
+	var file struct {
+		Format int `json:"format"`
+	}
+	_ = json.Unmarshal(data, &file)
+	return file.Format
+}
+
 // A record is what a login's file holds.
 type record struct {
 	Format int    `json:"format"`
