@@ -99,7 +99,8 @@ func (c caller) callDirectly(number int) (outcome, error) {
 func (c caller) callFromScript(number int) (outcome, error) {
 	const tool = "patchbay__script"
 	code := fmt.Sprintf(`return parseInt(await tools.call(%q, {number: %d, size: 100}))`, toolOf("searched", 0), number)
-	reply, err := c.request("tools/call", tool, fmt.Sprintf(`"name":%q,"arguments":{"code":%s}`, tool, mcptest.Encode(code)))
+	members := fmt.Sprintf(`"name":%q,"arguments":{"code":%s}`, tool, mcptest.Encode(code))
+	reply, err := c.request("tools/call", tool, members)
 	has := func(text string) bool { return bytes.Contains(reply, []byte(text)) }
 	switch {
 	case err != nil:

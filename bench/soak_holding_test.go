@@ -63,9 +63,9 @@ func (s *subject) holding(t require.TestingT) (h holding) {
 }
 
 func (s *subject) stateFiles() map[string]int {
-	counts := map[string]int{}
+	counts, state := map[string]int{}, os.DirFS(filepath.Join(s.home.dir, "state"))
 	// A file may go during the walk.
-	_ = fs.WalkDir(os.DirFS(filepath.Join(s.home.dir, "state")), ".", func(path string, entry fs.DirEntry, err error) error {
+	_ = fs.WalkDir(state, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			folder, _, _ := strings.Cut(path, "/")
 			counts[folder]++
