@@ -51,6 +51,7 @@ func TestABadRegistryGetsAClearError(t *testing.T) {
 		`503 Service Unavailable: "later"`: replying(503, `{"detail": "later"}`),
 		"its answer is not":                replying(200, "<html>"),
 		"larger than 8 MiB":                replying(200, strings.Repeat(" ", maxReplySize+1)),
+		"more than 200000 values":          replying(200, "["+strings.Repeat("0,", maxReplyValues-1)+"0]"),
 		"cannot be reached":                func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 		"redirects too often":              http.RedirectHandler("/again", http.StatusFound).ServeHTTP,
 		"in time":                          func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
