@@ -40,7 +40,7 @@ var (
 	ErrNotAnswered = errors.New("the login has not been finished in the browser yet")
 	ErrWrongCode   = errors.New("that is not the code that the browser showed")
 
-	errNewerPending   = errors.New("this login was begun by a newer patchbay; finish it there, or try again in 10 minutes")
+	errNewerPending   = errors.New("a newer patchbay began this login; finish it there, or wait 10 minutes")
 	errTooManyCodes   = errors.New("too many wrong codes were given, so the login must begin again")
 	errTooManyPending = errors.New("too many logins are waiting; try again in some minutes")
 )

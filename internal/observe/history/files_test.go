@@ -149,7 +149,7 @@ func FuzzLine(f *testing.F) {
 // FuzzFile holds that whatever lies in a file, the calls before it and those that are added after it are read.
 func FuzzFile(f *testing.F) {
 	whole := string(wire.Encode(line{formatVersion, sample("cccccc", 1, 3)[0]}))
-	for _, seed := range []string{whole, whole[:40], "\r\n\x00\xff", `{"version":2,"id":"aaaaaa-1"}` + "\n", "\ufeff{}"} {
+	for _, seed := range []string{whole, whole[:40], "\r\n\x00\xff", `{"version":2}` + "\n", "\ufeff{}"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, damage string) {
