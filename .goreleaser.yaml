@@ -10,6 +10,9 @@ before:
     - sh -c 'for shell in bash zsh fish powershell; do go run -trimpath . completion $shell > .cache/completions/patchbay.$shell || exit; done'
     - mv .cache/completions/patchbay.powershell .cache/completions/patchbay.ps1
 
+snapshot: # which would otherwise take its version from the last tag
+  version_template: 0.2.0-snapshot.{{ .ShortCommit }}
+
 builds:
   - goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
