@@ -264,3 +264,23 @@ func TestWindowsAndOtherSystemsRunAScriptAndStopARunaway(t *testing.T) {
 	assert.Equal(t, `["a ran echo",9007199254740993,1970]`,
 		runScript(c, `return [await tools.call("a__echo"), 2n ** 53n + 1n, new Date(1e10).getFullYear()]`).Text())
 }
+
+func TestAReloadHoldsForTheLaterCallsOfAScript(t *testing.T) {
+	each(t, eras, func(t *testing.T, r *rig, era era) {
+		r.settings["scripts"] = true
+		s := r.child("a", legacy, inReach)
+		r.save()
+		c := r.connect(era, canElicit)
+		pending := beginScript(c, `await tools.call("a__hold"); await tools.call("a__echo")`)
+		asked := s.AwaitCall("hold").Ask(elicit, object{"message": "?"})
+		_, answer := pending.Question()
+
+		r.set("a", object{"block": []string{"echo"}})
+		r.reload(c)
+		answer(agreed)
+		_, held := asked.Wait()
+		held.Reply(mcptest.Text("go on"))
+		assert.Equal(t, []string{"a__hold ok", "a__echo denied"}, innerCalls(pending.Wait()))
+		assert.Len(t, s.Received("tools/call"), 1)
+	})
+}

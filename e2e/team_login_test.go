@@ -326,6 +326,8 @@ func TestTheOperatorListsAndRemovesLogins(t *testing.T) {
 		assert.Contains(t, output, "has no such login")
 	}
 	assert.Equal(t, []string{"operator"}, raw(r.succeed("logins", "--json")).Each("identity"))
+	assert.Equal(t, "Logged operator out of a.\n", r.succeed("logout", "--identity", "operator"))
+	assert.Equal(t, "There are no logins.\n", r.succeed("logins"))
 }
 
 func TestAReleasedLoginIsTheOperators(t *testing.T) {

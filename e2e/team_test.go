@@ -96,7 +96,11 @@ func TestCheckLeavesAServerToThePeopleWhoHaveItsKeys(t *testing.T) {
 	assert.Equal(t, 1, status)
 	assert.Contains(t, output, "from the environment variable KEY")
 	r.admit(keyHolder("ann"))
-	assert.Regexp(t, `a +per-user`, r.succeed("check"))
+	output = r.succeed("check")
+	assert.Regexp(t, `a +per-user`, output)
+	assert.NotContains(t, output, "will refuse")
+	r.admit(keyHolder("ann"), person("bob", object{"KYE": "misspelled"}), tokenOf("cy"))
+	assert.Contains(t, r.succeed("check"), "${user:KEY} has no value for token:bob, token:cy\n")
 }
 
 func TestListsNoticesAndLogsStayWithTheirIdentity(t *testing.T) {

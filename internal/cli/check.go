@@ -100,6 +100,7 @@ func (a *app) check(cmd *cobra.Command, names ...string) error {
 			}
 			err = errReported
 		}
+		reportLackingUsers(out, cfg, s.Name)
 	}
 	if err == nil && len(names) == 0 { // else a pattern may be meant for a server that is not running
 		reportProfiles(out, control.Of(p))
@@ -123,6 +124,18 @@ func mayHaveSearchedTool(s status.Instance) bool {
 func isLeftToUsers(cfg *config.Config, s status.Instance) bool {
 	personal := s.State == status.NeedsLogin || s.Settings.LacksOnlyUserVariables()
 	return personal && cfg.HTTP.Guarded && s.Settings.Scope == config.ScopeUser
+}
+
+// reportLackingUsers is no failure, since a server need not be for everybody. It also shows a misspelled key.
+func reportLackingUsers(out io.Writer, cfg *config.Config, server string) {
+	lacking := cfg.Lacking(server)
+	if len(lacking) > 0 {
+		fmt.Fprintf(out, "\n%s will refuse some people.\n", oneLine(server))
+	}
+	for _, key := range slices.Sorted(maps.Keys(lacking)) {
+		slices.Sort(lacking[key])
+		fmt.Fprintln(out, indent(fmt.Sprintf("${user:%s} has no value for %s", key, strings.Join(lacking[key], ", "))))
+	}
 }
 
 func reportProfiles(out io.Writer, target control.Target) {

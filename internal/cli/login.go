@@ -50,7 +50,7 @@ func (a *app) logoutCommand() *cobra.Command {
 			return a.withAccount(logout)(cmd, args)
 		},
 	}
-	cmd.Flags().StringVar(&who, "identity", "", "log out the identity with this `name` or key, and not the operator")
+	cmd.Flags().StringVar(&who, "identity", "", "log out the identity with this `name` or key, as 'logins' lists it")
 	return cmd
 }
 

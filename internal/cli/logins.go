@@ -121,8 +121,9 @@ func (a *app) logoutIdentity(cmd *cobra.Command, who string, servers []string) e
 		return err
 	}
 	chosen := slices.DeleteFunc(saved.all, func(login oauth.Saved) bool {
-		theirs := who != "" && (who == login.Identity.Name || who == login.Identity.Key)
-		return !theirs || len(servers) > 0 && login.Server != servers[0]
+		row := saved.describe(login)
+		theirs := who != "" && (who == row.Identity || who == row.Key)
+		return !theirs || len(servers) > 0 && row.Server != servers[0]
 	})
 	if len(chosen) == 0 {
 		return fmt.Errorf("%q has no such login; 'patchbay logins' lists them", who)
@@ -146,7 +147,11 @@ func (a *app) logoutIdentity(cmd *cobra.Command, who string, servers []string) e
 
 // accountOf prefers the config's account, since revoking may take its clientSecret.
 func (s savedLogins) accountOf(ctx context.Context, login oauth.Saved) *oauth.Account {
-	if server := s.cfg.ServerFor(login.Server, login.Identity); server != nil && server.Problem == nil {
+	server := s.cfg.ServerFor(login.Server, login.Identity)
+	if login.Identity.IsOperator() {
+		server = s.cfg.Server(s.describe(login).Server)
+	}
+	if server != nil && server.Problem == nil {
 		if resolved, err := server.Resolve(ctx, config.Launcher{Hide: s.store.Redactor.Add}); err == nil {
 			if account := s.store.Account(resolved); account.Owns(login) {
 				return account

@@ -109,6 +109,24 @@ func (c *Config) ServerFor(name string, id identity.Identity) *Server {
 	return &own
 }
 
+// Lacking returns the names of the config's tokens and subjects that lack a value of the named server, by its key.
+func (c *Config) Lacking(server string) map[string][]string {
+	names := map[string][]string{}
+	for id := range c.HTTP.Users.variables {
+		own := c.ServerFor(server, id)
+		if own == nil {
+			return nil
+		}
+		all, _ := errors.AsType[problems](own.Problem)
+		for _, problem := range all {
+			if lack, ok := errors.AsType[*userVariableError](problem); ok {
+				names[lack.key] = append(names[lack.key], id.Name)
+			}
+		}
+	}
+	return names
+}
+
 // A user is the person for whom ${user:KEY} is filled in. The zero value is the operator.
 type user struct {
 	identity  identity.Identity
