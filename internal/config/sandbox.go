@@ -154,10 +154,15 @@ func (s *sandboxDraft) resolve(p *parser, x *expander) *Sandbox {
 
 func locateAll(p *parser, x *expander, paths []template) (located []string) {
 	for _, path := range paths {
-		if strings.TrimSpace(path.text) == "" {
+		written := strings.TrimSpace(path.text)
+		expanded := x.locate(written)
+		switch {
+		case written == "":
 			p.failf(path.line, "sandbox: a path is empty")
+		case expanded == "":
+			x.failf("%q in its sandbox is an empty path, with its variables expanded", written)
 		}
-		located = append(located, x.locate(strings.TrimSpace(path.text)))
+		located = append(located, expanded)
 	}
 	return located
 }

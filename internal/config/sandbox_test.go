@@ -74,6 +74,10 @@ func TestAMistakeInASandboxIsAnError(t *testing.T) {
 	}
 	cfg := mustParse(t, withSandbox(`sandbox: {read: ["${cmd:pwd}"]}`, ""))
 	assert.ErrorContains(t, cfg.Servers[0].Problem, "cannot be used here")
+	for _, rule := range []string{"read", "write", "network"} {
+		cfg = mustParse(t, withSandbox("sandbox: {"+rule+`: ["${NOT_SET_ANYWHERE:-}"]}`, ""))
+		assert.ErrorContains(t, cfg.Servers[0].Problem, "with its variables expanded", rule)
+	}
 }
 
 func TestAServersEnvFileHasNoSayInItsSandbox(t *testing.T) {

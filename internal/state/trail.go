@@ -16,6 +16,9 @@ type Trail struct {
 
 // Follow is filepath.EvalSymlinks for an absolute path, and also notes the links.
 func Follow(path string) (Trail, error) {
+	if path == "" { // which must not be taken for the root
+		return Trail{}, fs.ErrNotExist
+	}
 	t := Trail{Real: "/"}
 	for rest := strings.Split(path, "/"); len(rest) > 0; {
 		next := filepath.Join(t.Real, rest[0])
