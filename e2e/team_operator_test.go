@@ -17,7 +17,8 @@ func TestLogsSayWhoseInstanceALineIsFrom(t *testing.T) {
 	}
 	hasBoth := func() bool {
 		output := r.succeed("logs", "a")
-		return strings.Contains(output, "[token:ann] hello ann\n") && strings.Contains(output, "[token:bob] hello bob\n")
+		return strings.Contains(output, "[token:ann] hello ann\n") &&
+			strings.Contains(output, "[token:bob] hello bob\n")
 	}
 	keepDoing(t, hasBoth)
 	p.finish()

@@ -37,7 +37,8 @@ var searchTool = tool{
 			mcp.WithString("server",
 				mcp.Description("Search only this server or, without a query, list all its tools in brief")),
 			mcp.WithInteger("limit", mcp.Description(fmt.Sprintf(
-				"How many tools to return; %d unless given, or %d in a list; at most %[2]d", defaultMatches, maxMatches))),
+				"How many tools to return; %d unless given, or %d in a list; at most %[2]d",
+				defaultMatches, maxMatches))),
 			mcp.WithInteger("offset", mcp.Description("Where a list goes on: the nextOffset of its last page")))
 	},
 	answer: (*Tools).search,
