@@ -21,7 +21,7 @@ var histories = enum[History]{
 func history(to *History) valueFunc {
 	return func(p *parser, n *yaml.Node) error {
 		if _, err := parseInt(n.Value); err == nil {
-			p.warnf(n.Line, "history is memory, disk or off; a number here is another program's setting, and is ignored")
+			p.warnf(n.Line, "history is memory, disk or off; a number is another program's setting, and is ignored")
 			return nil
 		}
 		return scalar(to, histories.parse)(p, n)

@@ -76,7 +76,8 @@ func (s *sandboxDraft) keys() section {
 func (s *sandboxDraft) read(p *parser, n *yaml.Node) (err error) {
 	switch {
 	case isVSCodeSandbox(p, n):
-		p.warnf(n.Line, "this sandbox is in VS Code's form, which patchbay ignores; its own has read, write and network")
+		p.warnf(n.Line,
+			"this sandbox is in VS Code's form, which patchbay ignores; its own has read, write and network")
 	case n.Kind == yaml.ScalarNode && n.Value != "" && isNull(n): // which leaves the default
 	case n.Kind == yaml.ScalarNode && n.Value != "":
 		s.node = n

@@ -111,7 +111,8 @@ func (p *parser) servers(f *file) {
 			continue
 		}
 		if d.sandbox.on && d.command.text == "" && d.sandbox.node != f.defaults.sandbox.node {
-			p.warnf(d.sandbox.node.Line, "%s is not confined: it runs elsewhere, and sandbox applies only to a command", label)
+			p.warnf(d.sandbox.node.Line,
+				"%s is not confined: it runs elsewhere, and sandbox applies only to a command", label)
 		}
 		d.Name, d.Prefix, d.line = e.name, *cmp.Or(d.prefix, &e.name), e.line
 		d.applyScope()

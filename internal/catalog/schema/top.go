@@ -15,7 +15,8 @@ func (s Schema) EditTop(edit func(wire.Value) wire.Value) wire.Value {
 			return visit(inlined)
 		}
 		for _, keyword := range []string{"allOf", "anyOf", "oneOf"} {
-			if edited := part.Get(keyword).Map(func(_, branch wire.Value) wire.Value { return visit(branch) }); edited != nil {
+			edited := part.Get(keyword).Map(func(_, branch wire.Value) wire.Value { return visit(branch) })
+			if edited != nil {
 				part = part.With(keyword, edited)
 			}
 		}

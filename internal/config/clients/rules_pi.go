@@ -143,7 +143,8 @@ func (c *conversion) piMayAsk(pattern string) bool {
 		return false
 	}
 	isAbout := func(entry *edit.Node) bool {
-		return stripPrefix(separator().ReplaceAllString(entry.Key, "_")+"_", strings.ReplaceAll(pattern, "-", "_")) != nil
+		prefix := separator().ReplaceAllString(entry.Key, "_") + "_"
+		return stripPrefix(prefix, strings.ReplaceAll(pattern, "-", "_")) != nil
 	}
 	isAboutPatchbay := strings.HasPrefix(pattern, c.entryName+"_")
 	return isAbout(c.original) || !isAboutPatchbay && !slices.ContainsFunc(c.entries(), isAbout)

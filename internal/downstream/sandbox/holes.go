@@ -68,7 +68,8 @@ func (p *plan) cutOut(own ownFiles) error {
 	}
 	if i := slices.IndexFunc(own.links, p.canReplace); i >= 0 {
 		return unenforceable(
-			fmt.Sprintf("the way to patchbay's config or state is the link %s, which the server could replace", own.links[i]),
+			fmt.Sprintf("the way to patchbay's config or state is the link %s, which the server could replace",
+				own.links[i]),
 			"let it write less")
 	}
 	return nil

@@ -16,7 +16,8 @@ const (
 )
 
 const (
-	fileRights  = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSIoctlDev
+	fileRights = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSWriteFile |
+		ll.AccessFSTruncate | ll.AccessFSIoctlDev
 	readRights  = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSReadDir
 	writeRights = readRights | fileRights | ll.AccessFSRemoveDir | ll.AccessFSRemoveFile | ll.AccessFSRefer |
 		ll.AccessFSMakeDir | ll.AccessFSMakeReg | ll.AccessFSMakeSock | ll.AccessFSMakeFifo | ll.AccessFSMakeSym
@@ -36,7 +37,8 @@ func landlockABI() int {
 // everythingIn returns all that a version of Landlock can forbid, but for the network.
 func everythingIn(abi int) landlock.Config {
 	versions := []landlock.Config{
-		landlock.V1, landlock.V2, landlock.V3, landlock.V4, landlock.V5, landlock.V6, landlock.V7, landlock.V8, landlock.V9,
+		landlock.V1, landlock.V2, landlock.V3, landlock.V4, landlock.V5,
+		landlock.V6, landlock.V7, landlock.V8, landlock.V9,
 	}
 	all := versions[min(abi, len(versions))-1]
 	all.HandledAccessNet = 0 // its rules know ports and not hosts

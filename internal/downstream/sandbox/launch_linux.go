@@ -57,7 +57,8 @@ func launch(ctx context.Context, p *plan, stderr io.Writer, limit limits) (*proc
 			withoutNamespaces+", or choose network: none or any")
 	case len(p.Holes) > 0:
 		return nil, nil, unenforceable(
-			fmt.Sprintf("patchbay's own %s must be hidden inside %s, and %v", p.Holes[0], p.grantAround(p.Holes[0]), cause),
+			fmt.Sprintf("patchbay's own %s must be hidden inside %s, and %v",
+				p.Holes[0], p.grantAround(p.Holes[0]), cause),
 			withoutNamespaces+", or grant less")
 	case o.ABI < abiTruncate:
 		return nil, nil, unenforceable(fmt.Sprintf("this kernel's Landlock lets any file be emptied, and %v", cause),
@@ -139,7 +140,9 @@ func inNamespaces(network config.Network) *syscall.SysProcAttr {
 		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWIPC,
 		UidMappings: []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}},
-		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_DAC_OVERRIDE},
+		AmbientCaps: []uintptr{
+			unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_DAC_OVERRIDE,
+		},
 	}
 	if network != config.NetworkAny {
 		attr.Cloneflags |= unix.CLONE_NEWNET

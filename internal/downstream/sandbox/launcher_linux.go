@@ -73,7 +73,8 @@ func becomeServer(socket *os.File) (report byte, err error) {
 		return reportFailure, err
 	}
 	err = unix.Exec(o.Plan.Program, o.Plan.Args, o.Plan.Env)
-	return reportFailure, fmt.Errorf("cannot run %s in its sandbox, or cannot run its interpreter: %w", o.Plan.Program, err)
+	return reportFailure, fmt.Errorf("cannot run %s in its sandbox, or cannot run its interpreter: %w",
+		o.Plan.Program, err)
 }
 
 func confineThread(o orders) error {

@@ -93,7 +93,9 @@ func rootsSecrets(p *plan) (secrets []string) {
 		isHole := slices.Contains(p.Holes, path)
 		info, err := entry.Info()
 		isSecret := err == nil && info.Mode()&0o004 == 0 && !isHole && p.grantAround(path) == "/etc" &&
-			!slices.ContainsFunc(slices.Concat(p.Read, p.Write), func(grant string) bool { return state.IsWithin(grant, path) })
+			!slices.ContainsFunc(slices.Concat(p.Read, p.Write), func(grant string) bool {
+				return state.IsWithin(grant, path)
+			})
 		if isSecret {
 			secrets = append(secrets, path)
 		}
@@ -130,7 +132,8 @@ func copyOf(path string, writable bool) (mount, error) {
 		return mount{}, err
 	}
 	defer unix.Close(original)
-	tree, err := unix.OpenTree(original, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_EMPTY_PATH)
+	const flags = unix.OPEN_TREE_CLONE | unix.OPEN_TREE_CLOEXEC | unix.AT_RECURSIVE | unix.AT_EMPTY_PATH
+	tree, err := unix.OpenTree(original, "", flags)
 	if err == nil && !writable {
 		err = setAttribute(tree, "", unix.AT_RECURSIVE|unix.AT_EMPTY_PATH, unix.MOUNT_ATTR_RDONLY)
 	}

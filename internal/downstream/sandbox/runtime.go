@@ -58,7 +58,8 @@ func (s *runtimeSearch) add(program string, trusted bool) {
 	}
 	switch {
 	case filepath.Base(dir) == "shims": // of pyenv, asdf or mise, whose versions lie beside it
-		s.addParts(filepath.Dir(dir), "shims", "bin", "libexec", "versions", "version", "installs", "plugins", "pyenv.d")
+		s.addParts(filepath.Dir(dir),
+			"shims", "bin", "libexec", "versions", "version", "installs", "plugins", "pyenv.d")
 	case isInterpreter && filepath.Base(dir) == "bin":
 		s.addParts(filepath.Dir(dir), installationParts...)
 	case filepath.Base(t.Real) == "uvx":

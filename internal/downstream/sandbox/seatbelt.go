@@ -98,10 +98,12 @@ func proveSeatbelt(ctx context.Context, program string, arguments []string, p *p
 	_ = denied.Close()
 
 	const script = `cat /etc/hosts >/dev/null && ! cat "$0" 2>/dev/null && echo confined`
-	probe := exec.CommandContext(ctx, program, append(slices.Clip(arguments), "/bin/sh", "-c", script, denied.Name())...)
+	arguments = append(slices.Clip(arguments), "/bin/sh", "-c", script, denied.Name())
+	probe := exec.CommandContext(ctx, program, arguments...)
 	probe.Dir, probe.Env = "/", []string{"PATH=/usr/bin:/bin"}
 	if output, err := probe.CombinedOutput(); !strings.HasSuffix(string(output), "confined\n") {
-		cause := fmt.Sprintf("a trial of sandbox-exec did not show that it denies a read (%v; it said %.200q)", err, output)
+		cause := fmt.Sprintf("a trial of sandbox-exec did not show that it denies a read (%v; it said %.200q)",
+			err, output)
 		return unenforceable(cause, "run patchbay outside any other sandbox")
 	}
 	return nil

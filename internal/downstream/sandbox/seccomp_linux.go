@@ -50,8 +50,10 @@ func (s systemCalls) enforce() error {
 	}
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	// Without SPEC_ALLOW, older kernels slow a filtered process down for the sake of its own secrets.
-	const flags = unix.SECCOMP_FILTER_FLAG_TSYNC | unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
-	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
+	const flags = unix.SECCOMP_FILTER_FLAG_TSYNC | unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH |
+		unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
+	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags,
+		uintptr(unsafe.Pointer(&program)))
 	if errno != 0 {
 		return errno
 	}
@@ -78,7 +80,8 @@ func (s systemCalls) filter(architecture uint32) instructions {
 	}
 	// A new user namespace would give its powers back.
 	noUserNamespace := instructions{
-		argument(0), bpf.JumpIf{Cond: bpf.JumpBitsSet, Val: unix.CLONE_NEWUSER, SkipFalse: 1}, fail(unix.EPERM), allow(),
+		argument(0), bpf.JumpIf{Cond: bpf.JumpBitsSet, Val: unix.CLONE_NEWUSER, SkipFalse: 1},
+		fail(unix.EPERM), allow(),
 	}
 	return slices.Concat(program,
 		when(unix.SYS_CLONE, noUserNamespace...), when(unix.SYS_UNSHARE, noUserNamespace...),
@@ -94,7 +97,8 @@ func (s systemCalls) socket() instructions {
 	}
 	if s.internet {
 		// Routing is how a program lists its interfaces.
-		routing := slices.Concat(instructions{argument(2)}, when(unix.NETLINK_ROUTE, allow()), instructions{fail(unix.EACCES)})
+		routing := slices.Concat(
+			instructions{argument(2)}, when(unix.NETLINK_ROUTE, allow()), instructions{fail(unix.EACCES)})
 		program = slices.Concat(program, each(allow(), unix.AF_INET, unix.AF_INET6), when(unix.AF_NETLINK, routing...))
 	}
 	return append(program, fail(unix.EACCES))

@@ -31,7 +31,8 @@ type listedFile struct {
 func listFiles(dir, prefix string) (files []listedFile) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if !entry.Type().IsRegular() || !strings.HasPrefix(entry.Name(), prefix) || !ownName().MatchString(entry.Name()) {
+		isOurs := strings.HasPrefix(entry.Name(), prefix) && ownName().MatchString(entry.Name())
+		if !isOurs || !entry.Type().IsRegular() {
 			continue
 		}
 		if info, err := entry.Info(); err == nil {

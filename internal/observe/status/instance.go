@@ -99,7 +99,8 @@ func (i Instance) Advice() string {
 	case i.Settings.Problem != nil:
 		return "Supply what is missing, in the config or in the environment that patchbay runs in."
 	case i.Confined():
-		return "It is confined, with sandbox: " + i.Settings.Launch.Sandbox.String() + ". Beyond that it has only the " +
+		return "It is confined, with sandbox: " + i.Settings.Launch.Sandbox.String() +
+			". Beyond that it has only the " +
 			"system's folders, its runtime and a private home. Grant what it lacks, such as the folder of its code."
 	case i.Settings.Launch.Transport == config.Stdio:
 		return "Check its command, args and cwd by running them in a terminal. " +

@@ -15,7 +15,9 @@ func StillRefused(rules *config.Sandbox, refusals []egress.Refusal) (still []egr
 		return nil
 	}
 	for _, r := range refusals {
-		allows := func(pattern config.Host) bool { return pattern.Matches(r.To) && !(r.Private && pattern.IsWildcard()) }
+		allows := func(pattern config.Host) bool {
+			return pattern.Matches(r.To) && (!r.Private || !pattern.IsWildcard())
+		}
 		if !slices.ContainsFunc(rules.Hosts, allows) {
 			still = append(still, r)
 		}

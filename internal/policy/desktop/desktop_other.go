@@ -29,7 +29,8 @@ func show(ctx context.Context, title, body string) error {
 		// gdbus comes with GLib, which a desktop without notify-send still has.
 		cmd = exec.CommandContext(ctx, "gdbus", "call", "--session", "--dest=org.freedesktop.Notifications",
 			"--object-path=/org/freedesktop/Notifications", "--method=org.freedesktop.Notifications.Notify", "--",
-			`"patchbay"`, "uint32 0", `""`, strconv.Quote(title), strconv.Quote(body), "@as []", "@a{sv} {}", "int32 -1")
+			`"patchbay"`, "uint32 0", `""`, strconv.Quote(title), strconv.Quote(body),
+			"@as []", "@a{sv} {}", "int32 -1")
 	}
 	cmd.Env = environ
 	return cmd.Run()

@@ -24,7 +24,8 @@ func (g *Gateway) reach(ctx context.Context, to config.Host, address string) (ne
 	case proxy == nil:
 		return g.dial(ctx, "tcp", address)
 	case proxy.Scheme != "http":
-		return nil, fmt.Errorf("patchbay's HTTPS_PROXY is of the kind %s, and a sandbox can use only http", proxy.Scheme)
+		return nil, fmt.Errorf(
+			"patchbay's HTTPS_PROXY is of the kind %s, and a sandbox can use only http", proxy.Scheme)
 	}
 	conn, err := g.dial(ctx, "tcp", net.JoinHostPort(proxy.Hostname(), cmp.Or(proxy.Port(), "80")))
 	if err != nil {
@@ -41,7 +42,9 @@ func (g *Gateway) reach(ctx context.Context, to config.Host, address string) (ne
 }
 
 func askForTunnel(conn net.Conn, user *url.Userinfo, address string) error {
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
+	request := &http.Request{
+		Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{},
+	}
 	if user != nil {
 		password, _ := user.Password()
 		credentials := base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
@@ -50,7 +53,8 @@ func askForTunnel(conn net.Conn, user *url.Userinfo, address string) error {
 	if err := request.Write(conn); err != nil {
 		return err
 	}
-	response, err := http.ReadResponse(bufio.NewReader(byteAtATime{conn}), request) //nolint:bodyclose // it is the tunnel
+	head := bufio.NewReader(byteAtATime{conn})
+	response, err := http.ReadResponse(head, request) //nolint:bodyclose // it is the tunnel
 	if err == nil && response.StatusCode != http.StatusOK {
 		return fmt.Errorf("it answered %d", response.StatusCode)
 	}
