@@ -63,9 +63,9 @@ func startSubjects(t *testing.T, binary string, servers soakServers) []*subject 
 
 // configure gives the first person a new key in each generation, while the others keep theirs.
 func (s *subject) configure(generation int) {
-	config := mcptest.Object{
-		"mcpServers": s.servers.entries(generation), "startupWait": mcptest.Patience.String(),
-		"scripts": true, "history": s.history,
+	config := mcptest.Object{"mcpServers": s.servers.entries(generation), "scripts": true, "history": s.history}
+	if generation == 0 { // each reload keeps a goroutine for this long, which the end of the soak would wait for
+		config["startupWait"] = mcptest.Patience.String()
 	}
 	var tokens []mcptest.Object
 	for i, person := range s.people {
