@@ -68,10 +68,19 @@ func tenfold(b *testing.B, usual int, measure func(b *testing.B, binary string, 
 
 const toolsEach = 20
 
+// overriddenEntry is a server whose tools all have a fixed argument.
+func overriddenEntry(tools int) mcptest.Object {
+	overrides := mcptest.Object{}
+	for i := range tools {
+		overrides[fmt.Sprint("search_records_", i)] = mcptest.Object{"fixed": mcptest.Object{"owner": "acme"}}
+	}
+	return fastEntry("-tools", strconv.Itoa(tools)).With(mcptest.Object{"overrides": overrides})
+}
+
 func manyServers(count int) mcptest.Object {
 	servers := mcptest.Object{}
 	for i := range count {
-		servers[fmt.Sprint("s", i)] = fastEntry("-tools", strconv.Itoa(toolsEach))
+		servers[fmt.Sprint("s", i)] = overriddenEntry(toolsEach)
 	}
 	return servers
 }
@@ -103,7 +112,7 @@ func BenchmarkScaleOfTools(b *testing.B) {
 	const lists, calls = 20, 5000
 	tenfold(b, 500, func(b *testing.B, binary string, count int) figures {
 		f, began := figures{}, time.Now()
-		p, c := newHome(b, binary, mcptest.Object{"a": fastEntry("-tools", strconv.Itoa(count))}).serveStdio(mcptest.Legacy)
+		p, c := newHome(b, binary, mcptest.Object{"a": overriddenEntry(count)}).serveStdio(mcptest.Legacy)
 		defer p.stop()
 		c.list(b, count)
 		f[linear("cold-list-ms")] = time.Since(began).Seconds() * 1000
@@ -126,7 +135,7 @@ func BenchmarkScaleOfClients(b *testing.B) {
 	for _, scope := range []string{"shared", "project"} {
 		b.Run(scope, func(b *testing.B) {
 			tenfold(b, 100, func(b *testing.B, binary string, count int) figures {
-				server := fastEntry("-tools", strconv.Itoa(toolsEach)).With(mcptest.Object{"scope": scope})
+				server := overriddenEntry(toolsEach).With(mcptest.Object{"scope": scope})
 				p, url := newHome(b, binary, mcptest.Object{"a": server}).serveHTTP()
 				defer p.stop()
 				f, clients := figures{}, []*client{}
@@ -186,11 +195,11 @@ func serveOn(front string, h home) (*program, *client) {
 }
 
 // BenchmarkIdle measures patchbay and its watchdog with ten servers, over two rounds of health probes.
-// The targets are 20 MB and a thousandth of a core.
+// The targets are 12 MB and a thousandth of a core.
 //
 //	go test ./bench -run '^$' -bench Idle
 func BenchmarkIdle(b *testing.B) {
-	const servers, settling, period, targetMB, targetShare = 10, 5 * time.Second, 30 * time.Second, 20.0, 0.001
+	const servers, settling, period, targetMB, targetShare = 10, 5 * time.Second, 30 * time.Second, 12.0, 0.001
 	p, c := newHome(b, build(b), manyServers(servers)).serveStdio(mcptest.Legacy)
 	defer p.stop()
 	c.list(b, servers*toolsEach)

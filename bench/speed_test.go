@@ -67,6 +67,9 @@ func startContenders(b *testing.B) []contender {
 	binary, servers := build(b), mcptest.Object{"a": fastEntry()}
 	_, direct := startOnStdio(b, exec.Command(testBinary(), serverCommand), mcptest.Legacy)
 	_, proxied := newHome(b, binary, servers).serveStdio(mcptest.Legacy)
+	sharedHome := newHome(b, binary, servers)
+	b.Cleanup(func() { require.NoError(b, sharedHome.command("shutdown").Run()) })
+	_, shared := startOnStdio(b, sharedHome.command("serve", "--shared"), mcptest.Legacy)
 	overHTTP := func(_ *program, url string) *client {
 		c, _ := dial(b, url, mcptest.Legacy)
 		return c
@@ -74,6 +77,7 @@ func startContenders(b *testing.B) []contender {
 	return []contender{
 		{"stdio-direct", ownName, direct},
 		{"stdio-patchbay", toolOf("a", 0), proxied},
+		{"stdio-shared", toolOf("a", 0), shared},
 		{"http-direct", ownName, overHTTP(startOnHTTP(b, func(host, port string) *exec.Cmd {
 			return exec.Command(testBinary(), serverCommand, "-http", net.JoinHostPort(host, port))
 		}))},
