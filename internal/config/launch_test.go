@@ -78,7 +78,7 @@ func TestReferencesWorkInEveryKey(t *testing.T) {
 func TestAFailureNamesTheReferenceAndNoValue(t *testing.T) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"lines": "hush\nhush", "empty": " \r\n", "nul": "hush\x00", "latin": "hush\xe9",
+		"lines": "hush\nhush", "empty": " \r\n", "zero": "hush\x00", "latin": "hush\xe9",
 		"large": strings.Repeat("hush", 20_000),
 	} {
 		writeFile(t, filepath.Join(dir, name), text)
@@ -86,7 +86,7 @@ func TestAFailureNamesTheReferenceAndNoValue(t *testing.T) {
 	for key, want := range map[string]string{
 		"url: ${file:absent}": "${file:absent}: " + filepath.Join(dir, "absent"),
 		"url: ${file:empty}":  "${file:empty}: the value is empty",
-		"url: ${file:nul}":    "${file:nul}: the value holds a NUL",
+		"url: ${file:zero}":   "${file:zero}: the value holds a NUL",
 		"url: ${file:latin}":  "${file:latin}: the value is not UTF-8",
 		"url: ${file:large}":  "${file:large}: the value is longer than 64 KiB",
 		"url: ${keyring:a b}": "${keyring:a b}: the name of a secret is",

@@ -54,10 +54,11 @@ func TestEachPersonsLaunchFetchesTheSecretsInArguments(t *testing.T) {
 }
 
 func TestABadOverrideIsRefusedWithItsCause(t *testing.T) {
-	bomb := "{fixed: {a0: &a0 [x, x]"
+	var doublings strings.Builder
 	for i := range 40 {
-		bomb += fmt.Sprintf(", a%d: &a%[1]d [*a%d, *a%[2]d]", i+1, i)
+		fmt.Fprintf(&doublings, ", a%d: &a%[1]d [*a%d, *a%[2]d]", i+1, i)
 	}
+	bomb := "{fixed: {a0: &a0 [x, x]" + doublings.String()
 	for override, want := range map[string]string{
 		`{fxed: {a: 1}}`:                    `did you mean "fixed"`,
 		`{pinned: {a: 1}}`:                  `unknown key "pinned"`,

@@ -67,7 +67,7 @@ func (f *Follower) watch(ctx context.Context, changes chan<- struct{}) {
 				dirs = newDirWatcher()
 				schedule()
 			}
-		case <-dirs.errors: //nolint:errcheck // whichever it is, events were lost
+		case <-dirs.errors: // whichever it is, events were lost
 			arrived = nil
 			schedule()
 		case event := <-dirs.events:

@@ -3,6 +3,7 @@ package clients
 import (
 	"math/rand/v2"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -25,10 +26,11 @@ func TestARuleThatIsSaidToHoldMatchesEveryToolThatItDid(t *testing.T) {
 	pieces := []string{"mcp__", "db", "__", "_", ".*", ".", "^", "$", "[^_]+", "(db|x)", "drop", "d", "|", `\b`, "p?"}
 	random, held := rand.New(rand.NewPCG(1, 2)), 0
 	for range 5000 {
-		var expression string
+		var chosen []string
 		for range 1 + random.IntN(5) {
-			expression += pieces[random.IntN(len(pieces))]
+			chosen = append(chosen, pieces[random.IntN(len(pieces))])
 		}
+		expression := strings.Join(chosen, "")
 		if stopsMatching(expression, oldPrefix, newPrefix) {
 			continue
 		}
