@@ -5,6 +5,7 @@ package trust
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"net/http"
@@ -25,11 +26,21 @@ var extra = sync.OnceValues(func() ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is ignored: %w", Variable, err)
 	}
-	if !x509.NewCertPool().AppendCertsFromPEM(text) {
+	if !hasCertificate(text) {
 		return nil, fmt.Errorf("%s is ignored: %s holds no PEM certificate", Variable, path)
 	}
 	return text, nil
 })
+
+// hasCertificate stops at the first, since every start asks, and the file may be a whole bundle.
+func hasCertificate(text []byte) bool {
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		if x509.NewCertPool().AppendCertsFromPEM(pem.EncodeToMemory(block)) {
+			return true
+		}
+	}
+	return false
+}
 
 // roots returns all the authorities, or nil if they are just the system's.
 var roots = sync.OnceValue(func() *x509.CertPool {
