@@ -34,6 +34,7 @@ type gate struct {
 	running  int
 	lastLeft time.Time
 	queues   []*clientQueue // in the order of their turns
+	queueOf  map[call.Owner]*clientQueue
 	queued   load
 }
 
@@ -46,6 +47,7 @@ func (l *load) reaches(calls, bytes int) bool { return l.calls >= calls || l.byt
 // A clientQueue is the waiting calls of one client.
 type clientQueue struct {
 	caller  *call.Caller
+	owner   call.Owner
 	waiters []*waiter
 	paused  bool // until the client has read the answers that it has
 	load
@@ -107,20 +109,23 @@ func (g *gate) enter(ctx context.Context, c *call.Call, timeout time.Duration) e
 func (g *gate) join(c *call.Call) (*clientQueue, *waiter, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	i := slices.IndexFunc(g.queues, func(q *clientQueue) bool { return q.caller.Owner() == c.Caller.Owner() })
-	if g.hasRoomLocked() && i < 0 {
+	owner := c.Caller.Owner()
+	q, isWaiting := g.queueOf[owner]
+	if g.hasRoomLocked() && !isWaiting {
 		g.running++
 		return nil, nil, nil
 	}
-	q := &clientQueue{caller: c.Caller}
-	if i >= 0 {
-		q = g.queues[i]
+	if !isWaiting {
+		q = &clientQueue{caller: c.Caller, owner: owner}
 	}
 	if q.reaches(maxQueuedEach, maxQueuedBytesEach) || g.queued.reaches(maxQueued, maxQueuedBytes) {
 		return nil, nil, errQueueFull
 	}
-	if i < 0 {
-		g.queues = append(g.queues, q)
+	if !isWaiting {
+		if g.queueOf == nil {
+			g.queueOf = map[call.Owner]*clientQueue{}
+		}
+		g.queues, g.queueOf[owner] = append(g.queues, q), q
 	}
 	w := &waiter{size: c.Params.Size(), admitted: make(chan struct{})}
 	q.waiters = append(q.waiters, w)
@@ -206,4 +211,7 @@ func (g *gate) removeLocked(q *clientQueue, i int) {
 	q.waiters = slices.Delete(q.waiters, i, i+1)
 	q.add(-1, -size)
 	g.queued.add(-1, -size)
+	if q.calls == 0 {
+		delete(g.queueOf, q.owner)
+	}
 }
