@@ -8,13 +8,17 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"patchbay/internal/identity"
 	"patchbay/internal/wire"
 )
 
 const (
 	// TicketLife is how long a client that has been asked something has to come back.
 	TicketLife = 10 * time.Minute
-	maxTickets = 1024
+
+	maxTickets = 8192
+	// maxTicketsEach is how many of them one identity may have, so that others keep some.
+	maxTicketsEach = 1024
 )
 
 // Tickets keeps something between the rounds of a call, under the requestState that its
@@ -27,6 +31,7 @@ type Tickets[T any] struct {
 
 	mu   sync.Mutex
 	open map[string]ticket[T]
+	held map[identity.Identity]int // how many of those each has
 }
 
 type ticket[T any] struct {
@@ -50,14 +55,16 @@ func (c *Call) Fingerprint() Fingerprint {
 // Issue returns the requestState for the next round of c, or nil if too many are open.
 func (ts *Tickets[T]) Issue(c *Call, kept T) wire.Value {
 	state, call := ts.Prefix+rand.Text(), c.Fingerprint()
+	holder := call.owner.identity
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
-	if len(ts.open) >= maxTickets {
+	if len(ts.open) >= maxTickets || ts.held[holder] >= maxTicketsEach {
 		return nil
 	}
 	if ts.open == nil {
-		ts.open = map[string]ticket[T]{}
+		ts.open, ts.held = map[string]ticket[T]{}, map[identity.Identity]int{}
 	}
+	ts.held[holder]++
 	ts.open[state] = ticket[T]{kept, call, time.AfterFunc(TicketLife, func() {
 		if _, unused := ts.take(state, call); unused && ts.Expired != nil {
 			ts.Expired(kept)
@@ -85,6 +92,11 @@ func (ts *Tickets[T]) take(state string, call Fingerprint) (kept T, ok bool) {
 	}
 	delete(ts.open, state)
 	t.expiry.Stop()
+	holder := call.owner.identity
+	ts.held[holder]--
+	if ts.held[holder] == 0 {
+		delete(ts.held, holder)
+	}
 	return t.kept, true
 }
 

@@ -12,10 +12,11 @@ import (
 
 	"patchbay/internal/call"
 	"patchbay/internal/era/front"
+	"patchbay/internal/identity"
 	"patchbay/internal/wire"
 )
 
-// Most clients never send DELETE, so sessions expire, and the longest idle makes way for a new one.
+// Most clients never send DELETE, so sessions expire, and an idle one makes way for a new one.
 const (
 	sessionIdleTime = time.Hour
 	maxSessions     = 4096
@@ -31,10 +32,11 @@ type sessions struct {
 
 type httpSession struct {
 	*session
-	id     string
-	owner  call.Owner
-	unbind func() bool // stops the end of its credential from ending the session
-	table  *sessions
+	id       string
+	owner    call.Owner
+	identity identity.Identity
+	unbind   func() bool // stops the end of its credential from ending the session
+	table    *sessions
 
 	// These are guarded by table.mu.
 	users    int // requests and streams now open
@@ -49,7 +51,7 @@ type httpSession struct {
 
 // open returns a new session, which the caller must release. It returns nil if the table is full of sessions in use.
 func (t *sessions) open(life context.Context, eras *front.Front, conn front.Connection) *httpSession {
-	s := &httpSession{id: rand.Text(), owner: conn.Caller.Owner(), table: t, users: 1}
+	s := &httpSession{id: rand.Text(), owner: conn.Caller.Owner(), identity: conn.Caller.Identity, table: t, users: 1}
 	conn.Session.IdleSince = s.idleSince
 	s.session = newSession(life, eras, conn, s.sendOrKeep)
 	s.separateAnswers = true
@@ -68,18 +70,30 @@ func (t *sessions) open(life context.Context, eras *front.Front, conn front.Conn
 	return s
 }
 
-// evictLocked ends the session that has been idle the longest, and reports whether there was one.
+// evictLocked ends an idle session, and reports whether there was one. It takes the oldest of the identity that has
+// the most, so a script that leaves a session behind at each run ends nobody else's.
 func (t *sessions) evictLocked() bool {
-	var oldest *httpSession
+	idle := map[identity.Identity]int{}
 	for _, s := range t.byID {
-		if s.users == 0 && (oldest == nil || s.lastUsed.Before(oldest.lastUsed)) {
-			oldest = s
+		if s.users == 0 {
+			idle[s.identity]++
 		}
 	}
-	if oldest != nil {
-		t.removeLocked(oldest)
+	var chosen *httpSession
+	most := 0
+	for _, s := range t.byID {
+		if s.users > 0 {
+			continue
+		}
+		count := idle[s.identity]
+		if count > most || count == most && s.lastUsed.Before(chosen.lastUsed) {
+			chosen, most = s, count
+		}
 	}
-	return oldest != nil
+	if chosen != nil {
+		t.removeLocked(chosen)
+	}
+	return chosen != nil
 }
 
 // find returns a request's session, which the caller must release. Otherwise it refuses the request and returns nil.

@@ -29,14 +29,15 @@ type site struct {
 	countingHub
 	t       *testing.T
 	handler http.Handler
+	guard   *access.Guard
+	token   string // that requests carry
 }
 
 func onSite(t *testing.T, test func(t *testing.T, s *site)) {
 	synctest.Test(t, func(t *testing.T) {
-		s := &site{t: t}
-		guard := access.NewGuard(t.Context(), hclog.NewNullLogger())
-		guard.Configure(new(config.Config))
-		s.handler = upstream.NewHTTP(front.New(&s.countingHub), guard, http.NotFoundHandler(), options)
+		s := &site{t: t, guard: access.NewGuard(t.Context(), hclog.NewNullLogger())}
+		s.guard.Configure(new(config.Config))
+		s.handler = upstream.NewHTTP(front.New(&s.countingHub), s.guard, http.NotFoundHandler(), options)
 		test(t, s)
 	})
 }
@@ -46,6 +47,7 @@ func (s *site) do(ctx context.Context, verb, session, body string) *httptest.Res
 	w := httptest.NewRecorder()
 	r.Header.Set("Content-Type", "application/json")
 	r.Header.Set(mcp.HeaderSessionID, session)
+	r.Header.Set("Authorization", "Bearer "+s.token)
 	s.handler.ServeHTTP(w, r)
 	return w
 }
@@ -82,6 +84,27 @@ func TestTheLongestIdleSessionMakesWay(t *testing.T) {
 		}
 		newest := s.open()
 		assert.Equal(t, []int{200, 404, 200}, []int{s.use(first), s.use(second), s.use(newest)})
+	})
+}
+
+func TestSessionsLeftBehindEndNobodyElses(t *testing.T) {
+	onSite(t, func(t *testing.T, s *site) {
+		s.guard.Configure(&config.Config{HTTP: config.Endpoint{
+			Guarded: true, Tokens: []config.Token{{Name: "ada", Secret: "ada's"}, {Name: "job", Secret: "job's"}},
+		}})
+		s.token = "ada's"
+		oldestOfAll := s.open()
+		time.Sleep(time.Second)
+		s.token = "job's"
+		oldestOfJob := s.open()
+		time.Sleep(time.Second)
+		for range sessionCap - 1 {
+			s.open()
+		}
+
+		assert.Equal(t, http.StatusNotFound, s.use(oldestOfJob))
+		s.token = "ada's"
+		assert.Equal(t, http.StatusOK, s.use(oldestOfAll))
 	})
 }
 

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"net/http"
 	"reflect"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -108,22 +107,23 @@ func (g *Guard) Configure(cfg *config.Config) {
 	g.rules.Store(next)
 
 	kept := next.leases()
-	for _, l := range old.leases() {
-		if !slices.Contains(kept, l) {
+	for l := range old.leases() {
+		if !kept[l] {
 			l.end(ErrRevoked)
 		}
 	}
 }
 
-func (r *rules) leases() (leases []*lease) {
+func (r *rules) leases() map[*lease]bool {
+	leases := map[*lease]bool{}
 	for _, t := range r.tokens {
-		leases = append(leases, t.lease)
+		leases[t.lease] = true
 	}
 	if r.provider != nil {
-		leases = append(leases, r.provider.lease)
+		leases[r.provider.lease] = true
 	}
 	if r.anonymous != nil {
-		leases = append(leases, r.anonymous)
+		leases[r.anonymous] = true
 	}
 	return leases
 }
