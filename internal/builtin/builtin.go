@@ -50,8 +50,7 @@ type tool struct {
 
 var all = []tool{
 	statusTool, searchTool, callTool, readTool, listResourcesTool, readResourceTool, listPromptsTool, getPromptTool,
-	loginTool,
-	scriptTool,
+	loginTool, scriptTool,
 }
 
 // Definitions returns the definitions of the tools that a view has use for.

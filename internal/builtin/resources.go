@@ -45,7 +45,7 @@ func asTools(s *config.Server) bool { return s.ResourceTools }
 
 func listingTool(name, lists string, kinds ...catalog.Kind) tool {
 	define := func(servers []string) []mcp.ToolOption {
-		return readOnly(lists+" of these servers: "+within(servers, serversBudget)+".",
+		return readOnly(lists+" of these servers: "+namesWithin(servers, serversBudget)+".",
 			mcp.WithString("server", mcp.Description("List only this server's")))
 	}
 	answer := func(t *Tools, ctx context.Context, c *call.Call, arguments wire.Value) call.Reply {

@@ -60,7 +60,8 @@ func (p *scriptPlaces) free(who identity.Identity) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.total--
-	if p.held[who]--; p.held[who] == 0 {
+	p.held[who]--
+	if p.held[who] == 0 {
 		delete(p.held, who)
 	}
 	close(p.freed)

@@ -32,7 +32,7 @@ var searchTool = tool{
 	define: func(servers []string) []mcp.ToolOption {
 		return readOnly("Finds tools that are not in your list, and returns their definitions. "+
 			"Run one with patchbay__call. Search here before you conclude that there is no tool for a task. "+
-			"It covers these servers: "+within(servers, serversBudget)+".",
+			"It covers these servers: "+namesWithin(servers, serversBudget)+".",
 			mcp.WithString("query", mcp.Description("What the tool should do, in a few words, or its name")),
 			mcp.WithString("server",
 				mcp.Description("Search only this server or, without a query, list all its tools in brief")),
@@ -44,10 +44,11 @@ var searchTool = tool{
 	answer: (*Tools).search,
 }
 
-// within lists as many names as fit a budget of bytes.
-func within(names []string, budget int) string {
+// namesWithin lists as many names as fit a budget of bytes.
+func namesWithin(names []string, budget int) string {
 	for i, name := range names {
-		if budget -= len(name) + len(", "); budget < 0 {
+		budget -= len(name) + len(", ")
+		if budget < 0 {
 			return strings.Join(append(names[:i:i], fmt.Sprintf("and %d more", len(names)-i)), ", ")
 		}
 	}
@@ -74,15 +75,16 @@ func (t *Tools) search(ctx context.Context, c *call.Call, arguments wire.Value) 
 		return refusal
 	}
 	v.Revalidate(catalog.Tools)
+	limit = min(limit, maxMatches)
 	var found wire.Object
-	if limit = min(limit, maxMatches); query == "" {
+	if query == "" {
 		found = listPage(v.Searched(server), offset, limit)
 	} else {
 		tools := wire.Array(matches(v.Search(query, server, int(limit)), query)...)
 		found = found.With("tools", tools.Compact()) // a model pays for the server's spacing too
 	}
 	if missing := unsearched(scope, server); missing != nil {
-		hint := "These servers offer no tools now, and were not searched: " + within(missing, serversBudget) + "."
+		hint := "These servers offer no tools now, and were not searched: " + namesWithin(missing, serversBudget) + "."
 		found = found.With("hint", wire.String(hint))
 	}
 	return structured(found...)

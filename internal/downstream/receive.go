@@ -86,7 +86,8 @@ func (c *Conn) receiveResponse(m wire.Message, on *pending) {
 	id := ownID(m.ID)
 	madeUpID := on != nil && id == 0 // such as "server-error"
 	if m.Error != nil && (!m.ID.IsSet() || madeUpID) {
-		if id = c.soleAddressee(on); id == 0 {
+		id = c.soleAddressee(on)
+		if id == 0 {
 			c.skipLog.Do(func() { c.Log.Warn("skipped an error that names no request", "error", excerpt(m.Error)) })
 		}
 	}

@@ -1,7 +1,7 @@
 // Package invoke is the one path from a client's request to a server.
 //
-// It resolves the request, runs the stages, and holds the only loops that send it again: for another
-// round when the server asks for one, and for another try when the delivery rule allows one.
+// It resolves the request and runs the stages. It alone sends a request again: for another round when the server
+// asks for one, for another try when the delivery rule allows one, and once after a login that the caller lacked.
 package invoke
 
 import (

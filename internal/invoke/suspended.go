@@ -17,7 +17,7 @@ const maxSuspended = 4096
 // suspended keeps the memory of calls while their clients answer a round.
 //
 // The server's requestState reaches the client unchanged, so that any patchbay can forward the next round.
-// Only an approval is too precious for a state that others may guess, and travels under a ticket instead.
+// An approval must not depend on a state that others may guess, so it travels under a ticket instead.
 type suspended struct {
 	approved call.Tickets[approvedRound]
 

@@ -82,7 +82,7 @@ func (t Task) Observe(state wire.Object) {
 	}
 }
 
-// release lets the server go idle, for all that this task cares.
+// release ends this task's hold on its server, which may then go idle.
 func (t Task) release() { t.Instance.KeepForTask(t.ID, time.Time{}) }
 
 // ShownAs returns the state of the task under the id that its client knows.

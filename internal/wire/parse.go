@@ -44,7 +44,8 @@ func ParseBatch(frame []byte) ([]Value, *Fault) {
 	}
 	var frames []Value
 	for frame := range value.Each {
-		if frames = append(frames, frame); len(frames) > maxBatch {
+		frames = append(frames, frame)
+		if len(frames) > maxBatch {
 			return nil, &Fault{Cause: Errorf(mcp.INVALID_REQUEST, "a batch can hold at most %d messages", maxBatch)}
 		}
 	}

@@ -29,7 +29,8 @@ func (l *log) add(line string) {
 	}
 	room := maxLog - l.text.Len()
 	l.text.WriteString(shorten(line, room) + "\n")
-	if l.full = len(line) >= room; l.full {
+	l.full = len(line) >= room
+	if l.full {
 		l.text.WriteString("[The log is full, and the rest is left out.]\n")
 	}
 }

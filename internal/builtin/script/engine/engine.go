@@ -134,7 +134,10 @@ func hasLongNumber(text string) bool {
 	for i := range len(text) {
 		if text[i] < '0' || text[i] > '9' {
 			digits = 0
-		} else if digits++; digits > longestSafe {
+			continue
+		}
+		digits++
+		if digits > longestSafe {
 			return true
 		}
 	}
