@@ -67,7 +67,7 @@ type List struct {
 }
 
 // Offers reports whether the server has a list of the given kind.
-// A server that declares no list has probably forgotten to, so it is asked for its tools.
+// A server that declares no list at all has probably forgotten its capabilities, so it is asked for its tools.
 func (c *Catalog) Offers(kind Kind) bool {
 	declares := func(p Protocol) bool { return c.Capabilities.Get(p.Capability).IsSet() }
 	return declares(Kinds[kind]) || kind == Tools && !slices.ContainsFunc(Kinds[:], declares)

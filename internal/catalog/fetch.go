@@ -35,7 +35,7 @@ func Fetch(ctx context.Context, server Requester, kind Kind) (List, error) {
 		protocol = Kinds[kind]
 		received []wire.Value
 		params   = wire.Object{}
-		cursors  = map[string]bool{"": true}
+		cursors  = map[string]bool{"": true} // those that have been followed, so that a cycle ends the list
 		ttl      = defaultTTL
 		size     int
 		cut      bool
@@ -54,7 +54,7 @@ func Fetch(ctx context.Context, server Requester, kind Kind) (List, error) {
 		// The whole page counts, since its items keep all of it in memory.
 		size += page.Size()
 		for item := range page.Get(protocol.Member).Each {
-			if len(received) <= maxItems {
+			if len(received) <= maxItems { // one item too many shows that the list was cut
 				received = append(received, item)
 			}
 		}

@@ -69,26 +69,29 @@ func (s shape) normalize(v wire.Value, path string) (wire.Value, error) {
 	return nil, nil
 }
 
+// normalizeMembers is normalize for the members of an object.
 func (s shape) normalizeMembers(o wire.Object, path string) (changed wire.Object, err error) {
 	if s.required != "" && !o.Get(s.required).IsSet() {
 		return nil, fmt.Errorf("its %q has no %q", path, s.required)
 	}
 	for _, name := range s.namesIn(o) {
-		var normalized wire.Value
-		if value := o.Get(name); value.IsSet() {
-			memberPath := strings.TrimPrefix(path+"."+name, ".")
-			normalized, err = s.members[name].normalize(value, memberPath)
-			if err != nil {
-				return nil, err
+		value := o.Get(name)
+		if !value.IsSet() {
+			if !s.keepNulls {
+				o = o.With(name, nil) // which removes it
+				changed = o
 			}
-			if normalized == nil {
-				continue
-			}
-		} else if s.keepNulls {
 			continue
 		}
-		o = o.With(name, normalized)
-		changed = o
+		memberPath := strings.TrimPrefix(path+"."+name, ".")
+		normalized, err := s.members[name].normalize(value, memberPath)
+		if err != nil {
+			return nil, err
+		}
+		if normalized != nil {
+			o = o.With(name, normalized)
+			changed = o
+		}
 	}
 	return changed, nil
 }
@@ -103,6 +106,7 @@ func (s shape) namesIn(o wire.Object) (names []string) {
 	return names
 }
 
+// normalizeEach is normalize for the elements of an array, each of which must have the shape s.
 func (s shape) normalizeEach(elements []wire.Value, path string) (wire.Value, error) {
 	changed := false
 	for i, element := range elements {

@@ -15,15 +15,16 @@ import (
 
 const (
 	storeFormat = 1
-	// verbatimMember says that a file is as the server sent it. Version 0.1.0 does not write it, and put a mask in
-	// place of each secret, so only in a file with this member is "[redacted]" sure to be the server's own text.
+	// verbatimMember marks a file that holds exactly what the server sent. A file without it is from version 0.1.0,
+	// which masked secrets, so a "[redacted]" there may not be the server's own text.
 	verbatimMember = "verbatim"
 	// maxUnused is how long a saved catalog is kept without being used.
 	maxUnused = 90 * 24 * time.Hour
 )
 
 // Store keeps catalogs between runs, so that a client's first list need not wait for any server.
-// It is only a cache: whatever goes wrong with it is a cold start.
+// It is only a cache: whatever goes wrong with it is a cold start. So a file that is damaged, or that has the format
+// of a later release, is ignored by Load and replaced by Save.
 type Store struct {
 	Dir      string // empty for a Store that keeps nothing
 	Redactor *redact.Redactor
@@ -64,7 +65,7 @@ func (s Store) Load(key Key) *Catalog {
 		return nil
 	}
 	data, _ := state.ReadFile(s.path(key))
-	value, _ := wire.ParseValue(wire.ToUTF8(data)) // which an earlier release did not see to
+	value, _ := wire.ParseValue(wire.ToUTF8(data)) // an earlier release may have saved invalid UTF-8
 	file := value.Object()
 	if format, _ := file.Get("format").Int(); format != storeFormat {
 		return nil
@@ -89,12 +90,15 @@ func (s Store) Load(key Key) *Catalog {
 // Save stores a catalog unchanged, unless that would replace a good one by an empty one.
 // A catalog that holds a secret is not stored, which is no error.
 func (s Store) Save(key Key, c *Catalog) error {
-	if s.Dir == "" || len(c.Items(Tools)) == 0 && lacksAList(c, s.Load(key)) {
+	if s.Dir == "" {
+		return nil
+	}
+	if len(c.Items(Tools)) == 0 && lacksAList(c, s.Load(key)) {
 		return nil
 	}
 	file := wire.Object{
 		wire.Field("format", wire.Int(storeFormat)),
-		wire.Field(verbatimMember, wire.Value("true")),
+		wire.Field(verbatimMember, wire.True),
 		wire.Field("protocolVersion", wire.String(c.Version)),
 		wire.Field("instructions", wire.String(c.Instructions)),
 	}.With("capabilities", c.Capabilities)

@@ -23,7 +23,7 @@ const (
 type Keeper struct {
 	store    Store
 	log      hclog.Logger
-	replaced func(server string)
+	onSaved  func(server string)
 	closing  chan struct{}
 	retrying sync.WaitGroup
 
@@ -34,20 +34,23 @@ type Keeper struct {
 	closed  bool
 }
 
-// NewKeeper returns a Keeper. Replaced hears of each server whose first pins the saved ones have replaced.
-func NewKeeper(store Store, log hclog.Logger, replaced func(server string)) *Keeper {
+// NewKeeper returns a Keeper. It calls onSaved once a server's first pins are on disk. The pins in force may have
+// changed by then, since those of another process win if it saved them earlier.
+func NewKeeper(store Store, log hclog.Logger, onSaved func(server string)) *Keeper {
 	return &Keeper{
-		store: store, log: log, replaced: replaced, closing: make(chan struct{}),
+		store: store, log: log, onSaved: onSaved, closing: make(chan struct{}),
 		sets: map[string]*Set{}, unsaved: map[string][]*call.Item{},
 	}
 }
 
-// Refresh reads a server's pins again. Those in force stand when the file is gone, or was never written.
+// Refresh reads a server's pins again. If there is no file, the pins in force stay, but an error from an earlier
+// read is cleared.
 func (k *Keeper) Refresh(server string) {
-	k.mu.Lock() // over the read, or an older one could overtake a newer
+	k.mu.Lock() // held during the read, so that an older read cannot overwrite a newer one
 	defer k.mu.Unlock()
-	saved, have := k.store.Load(server), k.sets[server]
-	if saved != nil || have != nil && have.Err != nil {
+	saved, current := k.store.Load(server), k.sets[server]
+	wasUnreadable := current != nil && current.Err != nil
+	if saved != nil || wasUnreadable {
 		k.sets[server] = saved
 	}
 }
@@ -64,7 +67,8 @@ func (k *Keeper) PinFirst(server string, tools []*call.Item) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.sets[server] == nil {
-		k.sets[server], k.unsaved[server] = k.store.setOf(tools), tools
+		k.sets[server] = k.store.setOf(tools)
+		k.unsaved[server] = tools
 	}
 }
 
@@ -95,13 +99,13 @@ func (k *Keeper) trySave() (failure error) {
 		delete(k.unsaved, server)
 		k.mu.Unlock()
 		k.Refresh(server) // another process may have been first
-		k.replaced(server)
+		k.onSaved(server)
 	}
 	return failure
 }
 
 func (k *Keeper) retry() {
-	for k.hasUnsaved() {
+	for k.continueRetrying() {
 		select {
 		case <-time.After(retryPause):
 			_ = k.trySave() // its failure has been logged
@@ -114,8 +118,8 @@ func (k *Keeper) retry() {
 	}
 }
 
-// hasUnsaved also ends the retries, when it reports false.
-func (k *Keeper) hasUnsaved() bool {
+// continueRetrying reports whether any pins are still unsaved. If none is, it records that the retries have ended.
+func (k *Keeper) continueRetrying() bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.pending = len(k.unsaved) > 0

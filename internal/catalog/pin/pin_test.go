@@ -14,7 +14,8 @@ import (
 	"patchbay/internal/wire"
 )
 
-const readFile = `{"name":"read","description":"Reads <é>.","inputSchema":{"type":"object","maxProperties":9007199254740993}}`
+const readFile = `{"name":"read","description":"Reads <é>.",` +
+	`"inputSchema":{"type":"object","maxProperties":9007199254740993}}`
 
 func tool(definition string) *call.Item {
 	return &call.Item{Key: wire.Value(definition).Get("name").Text(), Definition: wire.Value(definition).Object()}
@@ -34,9 +35,11 @@ func assertPinsLoad(t *testing.T, released string) {
 	pins := st.Load("files")
 	require.NotNil(t, pins, st.path("files"))
 	require.NoError(t, pins.Err)
+	const respelled = `{"inputSchema": {"maxProperties":9007199254740993, "type":"object"}, ` +
+		`"description":"Reads \u003c\u00e9>.", "name":"read"}`
 	for definition, want := range map[string]bool{
-		readFile: true,
-		`{"inputSchema": {"maxProperties":9007199254740993, "type":"object"}, "description":"Reads \u003c\u00e9>.", "name":"read"}`: true,
+		readFile:  true,
+		respelled: true,
 		strings.Replace(readFile, "Reads", "Sends", 1):          false,
 		strings.Replace(readFile, "993", "992", 1):              false,
 		strings.Replace(readFile, `"read"`, `"new"`, 1):         false,
@@ -64,7 +67,10 @@ func TestOnlyTheFirstToolsAndApprovedOnesAreTrusted(t *testing.T) {
 
 func TestAnUnreadableFileTrustsNothingAndIsKept(t *testing.T) {
 	for text, want := range map[string]string{
-		``: "damaged", `{"format":1,"tools":{"read":`: "damaged", `{"format":1}`: "damaged", `{"format":2,"tools":{}}`: "newer",
+		``:                             "damaged",
+		`{"format":1,"tools":{"read":`: "damaged",
+		`{"format":1}`:                 "damaged",
+		`{"format":2,"tools":{}}`:      "newer",
 	} {
 		st, tools := newStore(t), []*call.Item{tool(readFile)}
 		require.NoError(t, os.WriteFile(st.path("a"), []byte(text), 0o600))
@@ -94,7 +100,10 @@ func TestPinsThatCannotBeSavedStillHold(t *testing.T) {
 func TestSecretsAreNotStoredAndWithholdNothing(t *testing.T) {
 	st := newStore(t)
 	st.Redactor.Add("zebra-token")
-	tools := []*call.Item{tool(`{"name":"a","zebra-token":"zebra-token"}`), tool(`{"name":"b","description":"For production."}`)}
+	tools := []*call.Item{
+		tool(`{"name":"a","zebra-token":"zebra-token"}`),
+		tool(`{"name":"b","description":"For production."}`),
+	}
 	_, err := st.First(t.Context(), "a", tools)
 	require.NoError(t, err)
 	file, err := os.ReadFile(st.path("a"))

@@ -14,18 +14,19 @@ import (
 	"patchbay/internal/wire"
 )
 
-// ErrNotObject is the refusal of arguments in which a fixed one could hide.
+// ErrNotObject refuses arguments that are no object, since the fixed ones could not be enforced in them.
 var ErrNotObject = errors.New("its arguments must be an object")
 
 // Arguments is what the config supplies for one tool. Nil supplies nothing.
 type Arguments struct {
 	fixed, defaults wire.Object
-	secret, fetched []string
-	own             schema.Schema // the server's own, which says what it will take
-	// lookalikes holds the folded names of the fixed arguments.
+	secret          []string      // the arguments whose values must not be shown
+	fetched         []string      // the arguments that get their values only when the server is launched
+	serverSchema    schema.Schema // the tool's input schema, as its server lists it
+	// foldedFixed holds the names of the fixed arguments, after fold.
+	foldedFixed []string
+	// lookalikes names the tool's other parameters that fold to the same as a fixed one. A caller may set these.
 	lookalikes []string
-	// distinct holds those of the tool's other parameters that fold to one of them.
-	distinct []string
 }
 
 // New returns the Arguments of an override, which may be nil, for a tool with the given input schema.
@@ -33,14 +34,14 @@ func New(o *config.Override, input wire.Value) *Arguments {
 	if o == nil || len(o.Fixed)+len(o.Defaults) == 0 {
 		return nil
 	}
-	a := &Arguments{secret: o.Secret, fetched: o.Fetched, own: schema.Root(input)}
+	a := &Arguments{secret: o.Secret, fetched: o.Fetched, serverSchema: schema.Root(input)}
 	a.fixed, a.defaults = a.typed(o.Fixed), a.typed(o.Defaults)
 	for _, m := range a.fixed {
-		a.lookalikes = append(a.lookalikes, fold(m.Name))
+		a.foldedFixed = append(a.foldedFixed, fold(m.Name))
 	}
-	for _, parameter := range a.own.Parameters() {
-		if a.fixed.Get(parameter.Name) == nil && slices.Contains(a.lookalikes, fold(parameter.Name)) {
-			a.distinct = append(a.distinct, parameter.Name)
+	for _, parameter := range a.serverSchema.Parameters() {
+		if a.fixed.Get(parameter.Name) == nil && slices.Contains(a.foldedFixed, fold(parameter.Name)) {
+			a.lookalikes = append(a.lookalikes, parameter.Name)
 		}
 	}
 	return a
@@ -48,14 +49,14 @@ func New(o *config.Override, input wire.Value) *Arguments {
 
 // typed gives text the type that the tool wants, since a variable can only hold text.
 func (a *Arguments) typed(arguments wire.Object) wire.Object {
-	if mended := a.own.Repair(arguments.Value()); mended != nil {
+	if mended := a.serverSchema.Repair(arguments.Value()); mended != nil {
 		return mended.Object()
 	}
 	return arguments
 }
 
-// fold makes all the names equal that some server takes for one parameter. Go and .NET ignore case,
-// binders ignore dashes, underscores and spaces, and a parser in C stops at a NUL.
+// fold gives one spelling to all the names that some server would take for the same parameter. Go and .NET ignore
+// case, binders ignore dashes, underscores and spaces, and a parser in C stops at a NUL.
 func fold(name string) string {
 	name, _, _ = strings.Cut(name, "\x00")
 	return strings.Map(func(r rune) rune {
@@ -73,7 +74,7 @@ func (a *Arguments) Apply(given wire.Value) (wire.Value, error) {
 	}
 	var missing wire.Object
 	for _, m := range a.defaults {
-		if !a.counts(m.Name, given.Get(m.Name)) {
+		if !a.isGiven(m.Name, given.Get(m.Name)) {
 			missing = append(missing, m)
 		}
 	}
@@ -84,13 +85,14 @@ func (a *Arguments) Apply(given wire.Value) (wire.Value, error) {
 	return given.Rebuild(keep, append(missing, a.fixed...)...), nil
 }
 
-// counts reports whether a caller has given an argument. Some models must write null for one that they leave out.
-func (a *Arguments) counts(name string, value wire.Value) bool {
-	return value.IsSet() || value != nil && slices.Contains(a.own.Property(name).Types(), "null")
+// isGiven reports whether a caller has given an argument. Some models must write null for one that they leave out,
+// so null counts only where the schema allows it.
+func (a *Arguments) isGiven(name string, value wire.Value) bool {
+	return value.IsSet() || value != nil && slices.Contains(a.serverSchema.Property(name).Types(), "null")
 }
 
 func (a *Arguments) isFixed(name string) bool {
-	return slices.Contains(a.lookalikes, fold(name)) && !slices.Contains(a.distinct, name)
+	return slices.Contains(a.foldedFixed, fold(name)) && !slices.Contains(a.lookalikes, name)
 }
 
 // Masked returns arguments from Apply without the secrets that the config has put in.
@@ -103,7 +105,7 @@ func (a *Arguments) Masked(sent wire.Value) wire.Value {
 	return sent
 }
 
-// Withheld names the arguments from Apply that are yet to get their values from the launch.
+// Withheld names the arguments from Apply that still hold a placeholder, which the server's launch replaces.
 func (a *Arguments) Withheld(sent wire.Value) (names []string) {
 	for _, name := range a.fetched {
 		if bytes.Equal(sent.Get(name), config.Withheld) {

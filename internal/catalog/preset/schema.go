@@ -42,15 +42,15 @@ func (a *Arguments) properties(properties wire.Value) wire.Value {
 	return properties
 }
 
-// Doubts names the arguments that the tool has no parameter for, or one of another type.
+// Doubts describes each preset argument that the tool has no parameter for, or that has the wrong type.
 // Each completes a sentence about the override.
 func (a *Arguments) Doubts() (doubts []string) {
 	var names []string
-	for _, parameter := range a.own.Parameters() {
+	for _, parameter := range a.serverSchema.Parameters() {
 		names = append(names, parameter.Name)
 	}
 	for _, m := range slices.Concat(a.fixed, a.defaults) {
-		switch types := a.own.Property(m.Name).Types(); {
+		switch types := a.serverSchema.Property(m.Name).Types(); {
 		case !slices.Contains(names, m.Name):
 			doubts = append(doubts, "sets an "+suggest.Unknown("parameter", m.Name, names))
 		case slices.Contains(a.fetched, m.Name): // its value is not known here

@@ -81,7 +81,7 @@ func (s Schema) Choices() (choices []wire.Value) {
 	return choices
 }
 
-// Same reports whether two places describe the same, which is how a schema that contains itself shows.
+// Same reports whether two places resolve to the same schemas. A walk uses it to notice a schema that contains itself.
 func (s Schema) Same(other Schema) bool {
 	return slices.EqualFunc(s.alternatives(), other.alternatives(), func(a, b wire.Value) bool {
 		return string(a) == string(b)

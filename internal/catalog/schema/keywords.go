@@ -5,7 +5,7 @@ import "slices"
 // MaxDepth bounds a walk through a schema, each level of which is scanned again.
 const MaxDepth = 64
 
-// HoldsNamed reports whether a keyword's value is schemas by name, whose names are no keywords.
+// HoldsNamed reports whether a keyword's value maps names to schemas. Those names are not keywords.
 func HoldsNamed(keyword string) bool {
 	switch keyword {
 	case "properties", "patternProperties", "dependentSchemas", "$defs", "definitions":

@@ -11,7 +11,7 @@ import (
 // Each level of a value is scanned again, so depth must be bounded.
 const maxRepairDepth = 16
 
-// Repair returns v with every string that cannot be one replaced by the number,
+// Repair finds the strings in v where the schema allows no string, and replaces each by the number,
 // boolean, array or object that it spells. It returns nil if there is nothing certain to mend.
 func (s Schema) Repair(v wire.Value) wire.Value { return s.rule().repair(v, 0) }
 
@@ -29,13 +29,6 @@ func (s Schema) rule() *rule {
 		return nil
 	}
 	object := sync.OnceValue(func() wire.Object { return s.shapeOf(wire.EmptyObject) })
-	// Beside the keyword named second, the first is not about all that remains.
-	unless := func(shape wire.Object, keyword, narrower string) *rule {
-		if shape.Get(narrower) != nil {
-			return nil
-		}
-		return Schema{s.root, shape.Get(keyword)}.rule()
-	}
 	return &rule{
 		types: sync.OnceValue(s.Types),
 		properties: sync.OnceValue(func() map[string]*rule {
@@ -45,9 +38,22 @@ func (s Schema) rule() *rule {
 			}
 			return rules
 		}),
-		others: sync.OnceValue(func() *rule { return unless(object(), "additionalProperties", "patternProperties") }),
-		items:  sync.OnceValue(func() *rule { return unless(s.shapeOf(wire.Array()), "items", "prefixItems") }),
+		others: sync.OnceValue(func() *rule {
+			return s.ruleForRest(object(), "additionalProperties", "patternProperties")
+		}),
+		items: sync.OnceValue(func() *rule {
+			return s.ruleForRest(s.shapeOf(wire.Array()), "items", "prefixItems")
+		}),
 	}
+}
+
+// ruleForRest returns the rule of a keyword that covers the remaining members or elements. It returns nil if the
+// shape also has the narrower keyword, since that one covers some of them instead.
+func (s Schema) ruleForRest(shape wire.Object, keyword, narrower string) *rule {
+	if shape.Get(narrower) != nil {
+		return nil
+	}
+	return Schema{s.root, shape.Get(keyword)}.rule()
 }
 
 func (r *rule) repair(v wire.Value, depth int) (mended wire.Value) {
@@ -66,7 +72,7 @@ func (r *rule) repair(v wire.Value, depth int) (mended wire.Value) {
 	}
 
 	parts := v.Map(func(name, part wire.Value) wire.Value {
-		if name == nil {
+		if name == nil { // v is an array
 			return r.items().repair(part, depth+1)
 		}
 		return cmp.Or(r.properties()[name.Text()], r.others()).repair(part, depth+1)

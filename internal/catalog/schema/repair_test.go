@@ -41,7 +41,10 @@ var repairs = []struct{ schema, sent, want string }{
 	{`{"anyOf":[` + record + `,{"type":"object"}]}`, `{"n":"5"}`, ""},
 	{`{"anyOf":[` + list + `,{}]}`, `["5"]`, ""},
 	{`{"type":"array","prefixItems":[{"type":"string"}],"items":` + integer + `}`, `["5"]`, ""},
-	{`{"type":"object","properties":{"s":{}},"additionalProperties":` + integer + `}`, `{"s":"5","n":"5"}`, `{"s":"5","n":5}`},
+	{
+		`{"type":"object","properties":{"s":{}},"additionalProperties":` + integer + `}`,
+		`{"s":"5","n":"5"}`, `{"s":"5","n":5}`,
+	},
 	{`{"type":"object","patternProperties":{"^s":{}},"additionalProperties":` + integer + `}`, `{"s":"5"}`, ""},
 	{`{"type":"array","items":{"$ref":"#"}}`, `["[\"[]\"]"]`, `[[[]]]`},
 }
@@ -49,14 +52,16 @@ var repairs = []struct{ schema, sent, want string }{
 // Looking the reference up for each element would take minutes.
 func TestALongListIsRepairedUnderALargeSchema(t *testing.T) {
 	const n = 30_000
-	large := `{"type":"array","items":{"$ref":"#/$defs/n"},"$defs":{` + strings.Repeat(`"other":`+record+`,`, n) + `"n":` + integer + `}}`
+	large := `{"type":"array","items":{"$ref":"#/$defs/n"},"$defs":{` +
+		strings.Repeat(`"other":`+record+`,`, n) + `"n":` + integer + `}}`
 	mended := schema.Root(wire.Value(large)).Repair(wire.Value(`[` + strings.Repeat(`"1",`, n) + `1]`))
 	assert.Equal(t, `[`+strings.Repeat(`1,`, n)+`1]`, string(mended))
 }
 
 func TestRepair(t *testing.T) {
 	for _, c := range repairs {
-		assert.Equal(t, c.want, string(schema.Root(wire.Value(c.schema)).Repair(wire.Value(c.sent))), "%s for %s", c.sent, c.schema)
+		repaired := schema.Root(wire.Value(c.schema)).Repair(wire.Value(c.sent))
+		assert.Equal(t, c.want, string(repaired), "%s for %s", c.sent, c.schema)
 	}
 }
 

@@ -78,18 +78,21 @@ func (s Schema) alternatives() (found []wire.Value) {
 		if steps == maxSteps {
 			return nil
 		}
-		next := queue[0].Object()
-		branches := slices.Concat(next.Get("anyOf").Elements(), next.Get("oneOf").Elements())
-		if all := next.Get("allOf").Elements(); len(all) == 1 { // how older drafts put a description beside a $ref
+		current := queue[0]
+		queue = queue[1:]
+		keywords := current.Object()
+		branches := slices.Concat(keywords.Get("anyOf").Elements(), keywords.Get("oneOf").Elements())
+		if all := keywords.Get("allOf").Elements(); len(all) == 1 { // how older drafts put a description beside a $ref
 			branches = append(branches, all[0])
 		}
-		if target := s.resolve(next.Get("$ref").Text()); target != nil {
+		if target := s.resolve(keywords.Get("$ref").Text()); target != nil {
 			branches = append(branches, target)
 		}
-		if next.Get("type") != nil || len(branches) == 0 {
-			found, branches = append(found, queue[0]), nil
+		if keywords.Get("type") != nil || len(branches) == 0 {
+			found = append(found, current)
+		} else {
+			queue = append(queue, branches...)
 		}
-		queue = append(queue[1:], branches...)
 	}
 	return found
 }

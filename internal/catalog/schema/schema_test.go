@@ -10,7 +10,8 @@ import (
 )
 
 func TestTypes(t *testing.T) {
-	const definitions = `{"n":{"type":"number"},"a/b c":{"type":"boolean"},"loop":{"$ref":"#/$defs/loop"},"either":{"anyOf":[{"type":"array"},{"type":"null"}]}}`
+	const definitions = `{"n":{"type":"number"},"a/b c":{"type":"boolean"},"loop":{"$ref":"#/$defs/loop"},` +
+		`"either":{"anyOf":[{"type":"array"},{"type":"null"}]}}`
 	for property, want := range map[string][]string{
 		`{"type":"string"}`:                                {"string"},
 		`{"type":["integer","null"]}`:                      {"integer", "null"},
@@ -28,13 +29,15 @@ func TestTypes(t *testing.T) {
 		`{"type":7}`:                                       nil,
 		`true`:                                             nil,
 	} {
-		root := schema.Root(wire.Value(`{"type":"object","properties":{"p":` + property + `},"$defs":` + definitions + `}`))
+		text := `{"type":"object","properties":{"p":` + property + `},"$defs":` + definitions + `}`
+		root := schema.Root(wire.Value(text))
 		assert.Equal(t, want, root.Property("p").Types(), property)
 	}
 }
 
 func TestAPropertyThatAlternativesShareHasNoKnownType(t *testing.T) {
-	root := schema.Root(wire.Value(`{"anyOf":[{"properties":{"a":{"type":"string"},"b":{"type":"string"}}},{"properties":{"b":{"type":"number"}}}]}`))
+	root := schema.Root(wire.Value(`{"anyOf":[{"properties":{"a":{"type":"string"},"b":{"type":"string"}}},` +
+		`{"properties":{"b":{"type":"number"}}}]}`))
 	assert.Equal(t, []string{"string"}, root.Property("a").Types())
 	assert.Empty(t, root.Property("b").Types())
 	assert.Empty(t, schema.Root(nil).Property("a").Types())

@@ -8,7 +8,8 @@ func (s Schema) EditTop(edit func(wire.Value) wire.Value) wire.Value {
 	steps := 0
 	var visit func(part wire.Value) wire.Value
 	visit = func(part wire.Value) wire.Value {
-		if steps++; steps > maxSteps || !part.IsObject() {
+		steps++
+		if steps > maxSteps || !part.IsObject() {
 			return part
 		}
 		if inlined := s.inline(part); inlined != nil {

@@ -20,26 +20,26 @@ const (
 
 // query holds the terms and phrases of one index that a query's text asks for.
 type query struct {
-	*Index
+	index   *Index
 	wanted  []*term // in a fixed order, since a sum of floats depends on it
 	weights map[*term]float64
 	pairs   []phrase
 }
 
 func (x *Index) parse(text string) *query {
-	q := &query{Index: x, weights: map[*term]float64{}}
+	q := &query{index: x, weights: map[*term]float64{}}
 	words, uncut := split(text)
 	var previous *term
 	for i, word := range words {
 		if i > 0 {
-			q.wantAt(q.find(words[i-1]+word), 1) // "web page" for webpage
+			q.wantByRarity(q.find(words[i-1]+word), 1) // "web page" for webpage
 		}
 		if english.IsStopWord(word) {
 			q.want(x.stopWords[word], stopWeight)
 			continue
 		}
 		t := q.find(word)
-		q.wantAt(t, 1)
+		q.wantByRarity(t, 1)
 		q.wantRelatives(stem(word), t)
 		if t == nil {
 			q.wantParts(word)
@@ -51,12 +51,12 @@ func (x *Index) parse(text string) *query {
 		previous = t
 	}
 	for _, word := range uncut {
-		q.wantAt(q.find(word), 1)
+		q.wantByRarity(q.find(word), 1)
 	}
 	return q
 }
 
-func (q *query) find(word string) *term { return q.terms[stem(word)] }
+func (q *query) find(word string) *term { return q.index.terms[stem(word)] }
 
 // want adds t, if there is one. A term that is wanted twice counts once.
 func (q *query) want(t *term, weight float64) {
@@ -69,10 +69,10 @@ func (q *query) want(t *term, weight float64) {
 	q.weights[t] = max(q.weights[t], weight)
 }
 
-// wantAt adds t, if there is one, at a share of its rarity.
-func (q *query) wantAt(t *term, share float64) {
+// wantByRarity adds t, if there is one, with a share of its rarity as its weight.
+func (q *query) wantByRarity(t *term, share float64) {
 	if t != nil {
-		q.want(t, share*q.rarity(t))
+		q.want(t, share*q.index.rarity(t))
 	}
 }
 
@@ -82,26 +82,29 @@ func (q *query) wantRelatives(root string, exact *term) {
 	if utf8.RuneCountInString(root) < minPrefix {
 		return
 	}
-	relatives := q.beginningWith(root)
+	relatives := q.index.beginningWith(root)
 	relatives = slices.Clone(relatives[:min(len(relatives), maxCompletions)])
-	for letters, n := []rune(root), minPrefix; n < len(letters); n++ {
+	letters := []rune(root)
+	for n := minPrefix; n < len(letters); n++ {
 		relatives = append(relatives, string(letters[:n]))
 	}
 	for _, relative := range relatives {
-		if t := q.terms[relative]; t != nil && exact != nil {
-			q.want(t, nearWeight*min(q.rarity(t), q.rarity(exact)))
+		if t := q.index.terms[relative]; t != nil && exact != nil {
+			q.want(t, nearWeight*min(q.index.rarity(t), q.index.rarity(exact)))
 		} else {
-			q.wantAt(t, nearWeight)
+			q.wantByRarity(t, nearWeight)
 		}
 	}
 }
 
 // wantParts adds the halves of a compound, such as wordcloud.
 func (q *query) wantParts(word string) {
-	for letters, n := []rune(word), minPart; n <= len(letters)-minPart; n++ {
-		if head, tail := q.find(string(letters[:n])), q.find(string(letters[n:])); head != nil && tail != nil {
-			q.wantAt(head, nearWeight)
-			q.wantAt(tail, nearWeight)
+	letters := []rune(word)
+	for n := minPart; n <= len(letters)-minPart; n++ {
+		head, tail := q.find(string(letters[:n])), q.find(string(letters[n:]))
+		if head != nil && tail != nil {
+			q.wantByRarity(head, nearWeight)
+			q.wantByRarity(tail, nearWeight)
 		}
 	}
 }
@@ -113,15 +116,15 @@ func (q *query) wantRespellings(word string) {
 		return
 	}
 	root := stem(word)
-	for _, other := range q.beginningWith(string(letters[0])) {
+	for _, other := range q.index.beginningWith(string(letters[0])) {
 		if levenshtein.ComputeDistance(root, other) == 1 {
-			q.wantAt(q.terms[other], nearWeight)
+			q.wantByRarity(q.index.terms[other], nearWeight)
 		}
 	}
 	for i := 2; i < len(letters); i++ {
 		swapped := slices.Clone(letters)
 		slices.Reverse(swapped[i-1 : i+1])
-		q.wantAt(q.find(string(swapped)), nearWeight)
+		q.wantByRarity(q.find(string(swapped)), nearWeight)
 	}
 }
 

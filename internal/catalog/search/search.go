@@ -14,7 +14,7 @@ const (
 	exactBonus   = 1e9  // above any score that words can reach
 )
 
-// Search returns the indexes of at most limit tools that match text, best first, and equals in
+// Search returns the indexes of at most limit tools that match text, best first. Tools with equal scores keep
 // the order given to New. A server other than "" keeps the search to its tools.
 func (x *Index) Search(text, server string, limit int) []int {
 	text = strings.TrimSpace(clip(text, maxQuery))
@@ -51,8 +51,8 @@ func (t Tool) exactness(text string) float64 {
 
 // scores returns the score of each tool, which is 0 for one that has none of the terms.
 func (q *query) scores() []float64 {
-	scores := make([]float64, len(q.tools))
-	covered := make([]float64, len(q.tools)) // how much of each nameRarity the query has
+	scores := make([]float64, len(q.index.tools))
+	covered := make([]float64, len(q.index.tools)) // how much of each nameRarity the query has
 	for _, t := range q.wanted {
 		weight := q.weights[t]
 		for _, p := range t.postings {
@@ -64,11 +64,11 @@ func (q *query) scores() []float64 {
 	}
 	for _, p := range q.pairs {
 		weight := phraseWeight * min(q.weights[p[0]], q.weights[p[1]])
-		for _, tool := range q.phrases[p] {
+		for _, tool := range q.index.phrases[p] {
 			scores[tool] += weight
 		}
 	}
-	for tool, rarity := range q.nameRarity {
+	for tool, rarity := range q.index.nameRarity {
 		if rarity > 0 {
 			scores[tool] *= 1 + nameBoost*covered[tool]/rarity
 		}

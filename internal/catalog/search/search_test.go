@@ -29,12 +29,14 @@ func TestFindsOnlyTheToolThatHasTheWord(t *testing.T) {
 		defined("c", "t3", `{"title":"Invoice"}`),
 		defined("d", "t4", `{"annotations":{"title":"Payroll"}}`),
 		defined("e", "t5", `{"inputSchema":{"type":"object","properties":{"timeZone":{"description":"Olson"},`+
-			`"unit":{"anyOf":[{"enum":["kelvin",1]},{"const":"rankine"}]}},"$defs":{"x":{"items":{"description":"waypoint"}}}}}`),
+			`"unit":{"anyOf":[{"enum":["kelvin",1]},{"const":"rankine"}]}},`+
+			`"$defs":{"x":{"items":{"description":"waypoint"}}}}}`),
 		described("f", "t6", "查询城市的天气预报"),
 		described("g", "t7", "メールを送信します"),
 		described("h", "t8", "GitHub repository config"),
 		described("i", "t9", "Saves a webpage as a flow chart"),
-		defined("j", "t10", `{"title":1,"description":[],"annotations":"x","inputSchema":{"properties":[],"enum":{},"anyOf":3}}`),
+		defined("j", "t10", `{"title":1,"description":[],"annotations":"x",`+
+			`"inputSchema":{"properties":[],"enum":{},"anyOf":3}}`),
 	}
 	x := New(tools)
 	for want, queries := range [][]string{
@@ -64,11 +66,15 @@ func TestRanking(t *testing.T) {
 		query         string
 		worse, better Tool
 	}{
-		"name over description":     {"merge it", described("s", "join", "merge"), described("s", "merge", "join")},
-		"first line over the rest":  {"merge", described("s", "x", "join\nmerge"), described("s", "y", "merge\njoin")},
-		"phrase over its words":     {"pull request", described("s", "x", "request a pull"), described("s", "y", "a pull request")},
-		"word over its completion":  {"stock", described("s", "x", "stockholm"), described("s", "y", "stock")},
-		"stop word in a name":       {"scroll down", described("s", "scroll_up", ""), described("s", "scroll_down", "")},
+		"name over description":    {"merge it", described("s", "join", "merge"), described("s", "merge", "join")},
+		"first line over the rest": {"merge", described("s", "x", "join\nmerge"), described("s", "y", "merge\njoin")},
+		"phrase over its words": {
+			"pull request", described("s", "x", "request a pull"), described("s", "y", "a pull request"),
+		},
+		"word over its completion": {"stock", described("s", "x", "stockholm"), described("s", "y", "stock")},
+		"stop word in a name": {
+			"scroll down", described("s", "scroll_up", ""), described("s", "scroll_down", ""),
+		},
 		"exact name over words":     {" get_it\n", described("get", "get", "get it"), described("s", "get_it", "")},
 		"exact name in other case":  {"GET_IT", described("get", "get", "get it"), described("s", "get_it", "")},
 		"own case over another":     {"Get", described("get", "get", "get"), described("s", "Get", "")},
@@ -79,7 +85,8 @@ func TestRanking(t *testing.T) {
 }
 
 func TestPrefersTheNameThatTheQueryCovers(t *testing.T) {
-	// BM25F alone gives the first two one score. The query leaves out a rare word of one, and a common word of the other.
+	// BM25F alone gives the first two one score. The query leaves out a rare word of one,
+	// and a common word of the other.
 	x := New([]Tool{described("s", "purge_issue", ""), described("s", "get_issue", ""), described("s", "get_user", "")})
 	assert.Equal(t, []int{1, 0}, x.Search("issue", "", 5))
 }
@@ -183,10 +190,13 @@ func (g generator) tools(n int) []Tool {
 	for i := range tools {
 		var properties wire.Object
 		for range 4 {
-			properties = properties.With(g.words(2, "_"), fmt.Appendf(nil, `{"type":"string","description":%q}`, g.words(8, " ")))
+			name := g.words(2, "_")
+			property := fmt.Appendf(nil, `{"type":"string","description":%q}`, g.words(8, " "))
+			properties = properties.With(name, property)
 		}
 		tools[i] = defined(fmt.Sprint("server", i/10), g.words(3, "_"), fmt.Sprintf(
-			`{"description":%q,"inputSchema":{"type":"object","properties":%s}}`, g.words(15, " ")+"\n"+g.words(30, " "), properties.Value()))
+			`{"description":%q,"inputSchema":{"type":"object","properties":%s}}`,
+			g.words(15, " ")+"\n"+g.words(30, " "), properties.Value()))
 	}
 	return tools
 }

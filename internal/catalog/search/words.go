@@ -7,7 +7,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// maxWord is the length in bytes past which a run of letters is a hash or a blob, and no word.
+// maxWord is the length in characters past which a run of letters is a hash or a blob, and no word.
 const maxWord = 64
 
 // split returns the words of text in order and in lower case. It cuts a camelCase word into its parts, and also
