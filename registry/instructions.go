@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// instructionBudget is how much of the instructions some clients keep.
+// instructionBudget is how many bytes of the instructions survive in the clients that cut them short.
 const instructionBudget = 2000
 
 type section struct{ heading, text string }

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"patchbay/internal/catalog"
 )
 
@@ -17,8 +15,6 @@ const (
 	separator  = "__"
 	ownPrefix  = "patchbay" + separator
 	hashLength = 6
-	// maxComparable keeps an absurd name from costing much to compare.
-	maxComparable = 256
 )
 
 // A namespace is the tools or the prompts of a View.
@@ -73,14 +69,14 @@ func newNamespace(sources []Source, kind catalog.Kind, opts Options) namespace {
 // allocateNames gives a legal and distinct name to each entry that takes one.
 func allocateNames(entries []*entry, sources []Source, maxLength int) {
 	claimants := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !e.takesName() })
-	changed := map[*entry]int{}
+	changed := map[*entry]int{} // 1 for a name that is not the server's own, so that it sorts later
 	for _, e := range claimants {
 		if legal(e.wanted) != e.wanted || e.Renamed != "" {
 			changed[e] = 1
 		}
 	}
-	// A name that is fine as it stands goes before one that was made the same, by patchbay
-	// or by an override. Beyond that the earlier server wins, and not the order of a list.
+	// Where two entries want one name, the one whose name is unchanged wins over one that patchbay or an override
+	// has changed. Then the earlier server wins. The order of a server's own list never matters.
 	slices.SortFunc(claimants, func(a, b *entry) int {
 		return cmp.Or(changed[a]-changed[b], a.source-b.source, strings.Compare(b.Item.Key, a.Item.Key))
 	})
@@ -123,6 +119,7 @@ func legal(name string) string {
 // fold reads a name as the clients do that turn every - into _.
 func fold(name string) string { return strings.ReplaceAll(name, "-", "_") }
 
+// hashed returns name, cut to fit maxLength, with a hash of identity at its end.
 func hashed(name, identity string, maxLength int) string {
 	stem := func(name string) string { return name[:min(len(name), maxLength-hashLength-1)] + "_" }
 	if strings.HasPrefix(fold(stem(name)), ownPrefix) {
@@ -130,69 +127,4 @@ func hashed(name, identity string, maxLength int) string {
 	}
 	sum := sha256.Sum256([]byte(identity))
 	return stem(name) + hex.EncodeToString(sum[:])[:hashLength]
-}
-
-// Named returns the route of the tool or prompt that clients know by name.
-func (v *View) Named(kind catalog.Kind, name string) (Route, bool) {
-	if e := v.named[kind].byName[name]; e != nil {
-		return e.route(), true
-	}
-	return Route{}, false
-}
-
-// Bare returns the route of a server's own name, if no other server has it too.
-func (v *View) Bare(kind catalog.Kind, name string) (Route, bool) {
-	if holders := v.named[kind].bare[name]; len(holders) == 1 && holders[0].Callable() {
-		return holders[0].route(), true
-	}
-	return Route{}, false
-}
-
-// Find returns the route of a name as clients know it, or else as its server does.
-func (v *View) Find(kind catalog.Kind, name string) (Route, bool) {
-	if route, ok := v.Named(kind, name); ok {
-		return route, true
-	}
-	return v.Bare(kind, name)
-}
-
-// Hidden returns the route that a name would have had but for a filter.
-func (v *View) Hidden(kind catalog.Kind, name string) (Route, bool) {
-	if holders := v.named[kind].bare[name]; len(holders) == 1 && !holders[0].Callable() {
-		return holders[0].route(), true
-	}
-	if e := v.named[kind].hidden[name]; e != nil {
-		return e.route(), true
-	}
-	return Route{}, false
-}
-
-// Prefixed returns the source that a name seems to be meant for, which helps to explain why it is unknown.
-func (v *View) Prefixed(name string) (source int, ok bool) {
-	source = slices.IndexFunc(v.sources, func(s Source) bool {
-		return s.Settings.Prefix != "" && strings.HasPrefix(name, legal(s.Settings.Prefix)+separator)
-	})
-	return source, v.Shows(source)
-}
-
-// Nearest returns up to three listed names that an unknown one may have meant.
-func (v *View) Nearest(kind catalog.Kind, name string) (names []string) {
-	type candidate struct {
-		name     string
-		distance int
-	}
-	var candidates []candidate
-	name = strings.ToLower(name[:min(len(name), maxComparable)])
-	distance := func(other string) int { return levenshtein.ComputeDistance(name, strings.ToLower(other)) }
-	for _, e := range v.named[kind].callable {
-		d := min(distance(e.Name), distance(e.Item.Key[:min(len(e.Item.Key), maxComparable)]))
-		if d <= max(2, len(name)*2/3) && e.Hidden == "" {
-			candidates = append(candidates, candidate{e.Name, d})
-		}
-	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return a.distance - b.distance })
-	for _, c := range candidates[:min(len(candidates), 3)] {
-		names = append(names, c.name)
-	}
-	return names
 }

@@ -26,7 +26,8 @@ func (e *Entry) applyOverride(o *config.Override) {
 	if o.InputSchema != nil {
 		e.Definition = e.Definition.With("inputSchema", o.InputSchema)
 	}
-	if e.Preset = preset.New(o, e.Item.Definition.Get("inputSchema")); e.Preset != nil {
+	e.Preset = preset.New(o, e.Item.Definition.Get("inputSchema"))
+	if e.Preset != nil {
 		e.Definition = e.Definition.With("inputSchema", e.Preset.Schema(e.Definition.Get("inputSchema")))
 	}
 }

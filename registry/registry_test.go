@@ -23,9 +23,11 @@ import (
 func source(name, prefix string, kind catalog.Kind, keys ...string) registry.Source {
 	var items []wire.Value
 	for _, key := range keys {
-		items = append(items, wire.Object{wire.Field("name", wire.String("n"))}.With(catalog.Kinds[kind].Key, wire.String(key)).Value())
+		item := wire.Object{wire.Field("name", wire.String("n"))}.With(catalog.Kinds[kind].Key, wire.String(key))
+		items = append(items, item.Value())
 	}
-	c := &catalog.Catalog{Capabilities: wire.Object{wire.Field(catalog.Kinds[kind].Capability, wire.EmptyObject)}.Value()}
+	capabilities := wire.Object{wire.Field(catalog.Kinds[kind].Capability, wire.EmptyObject)}
+	c := &catalog.Catalog{Capabilities: capabilities.Value()}
 	c.Lists[kind] = catalog.NewList(kind, items)
 	return registry.Source{Settings: &config.Server{Name: name, Prefix: prefix}, Catalog: c}
 }
@@ -68,9 +70,15 @@ func FuzzNames(f *testing.F) {
 	f.Add("patchbay", "patchbay-docs", "a,a_very_long_name", uint8(0))
 	f.Fuzz(func(t *testing.T, first, second, list string, slack uint8) {
 		keys, opts := strings.Split(list, ","), registry.Options{MaxNameLength: 16 + int(slack%48)}
-		sources := []registry.Source{source("a", first, catalog.Tools, keys...), source("b", second, catalog.Tools, keys...)}
+		twoServers := func() []registry.Source {
+			return []registry.Source{
+				source("a", first, catalog.Tools, keys...),
+				source("b", second, catalog.Tools, keys...),
+			}
+		}
+		sources := twoServers()
 		slices.Reverse(keys)
-		reversed := registry.New([]registry.Source{source("a", first, catalog.Tools, keys...), source("b", second, catalog.Tools, keys...)}, opts)
+		reversed := registry.New(twoServers(), opts)
 
 		v := registry.New(sources, opts)
 		names, folded := shown(v, catalog.Tools), map[string]bool{}
@@ -122,7 +130,10 @@ func TestResourcesAndTemplatesShareOneNotice(t *testing.T) {
 }
 
 func TestEveryShownURIReadsFromItsServer(t *testing.T) {
-	v := merge(source("a", "a", catalog.Resources, "x:same", "x:same?patchbay=b+c"), source("b c", "b", catalog.Resources, "x:same", "x:own"))
+	v := merge(
+		source("a", "a", catalog.Resources, "x:same", "x:same?patchbay=b+c"),
+		source("b c", "b", catalog.Resources, "x:same", "x:own"),
+	)
 	var routes []string
 	for _, uri := range shown(v, catalog.Resources) {
 		routes = append(routes, where(v.Listed(uri)))
@@ -143,7 +154,9 @@ func TestAnUnlistedURIGoesToTheMostSpecificTemplate(t *testing.T) {
 }
 
 func FuzzTemplatesFitAsPatternsDo(f *testing.F) {
-	for _, seed := range [][2]string{{"a{x}a", "a"}, {"a{x}a", "aa"}, {"{x}b{y}b", "bb"}, {"ab", "abc"}, {"{x}", ""}, {"a{x}b{y}c", "acb"}} {
+	for _, seed := range [][2]string{
+		{"a{x}a", "a"}, {"a{x}a", "aa"}, {"{x}b{y}b", "bb"}, {"ab", "abc"}, {"{x}", ""}, {"a{x}b{y}c", "acb"},
+	} {
 		f.Add(seed[0], seed[1])
 	}
 	f.Fuzz(func(t *testing.T, template, uri string) {
@@ -155,14 +168,16 @@ func FuzzTemplatesFitAsPatternsDo(f *testing.F) {
 		if err != nil || template == "" || !utf8.ValidString(uri) {
 			return
 		}
-		_, fits := merge(source("a", "a", catalog.Templates, template), source("b", "b", catalog.Resources)).Unlisted(uri)
+		v := merge(source("a", "a", catalog.Templates, template), source("b", "b", catalog.Resources))
+		_, fits := v.Unlisted(uri)
 		assert.Equal(t, pattern.MatchString(uri), fits)
 	})
 }
 
 func TestAWidgetStaysWithItsTool(t *testing.T) {
 	a, b := source("a", "a", catalog.Tools), source("b", "b", catalog.Tools)
-	a.Catalog.Lists[catalog.Tools] = catalog.NewList(catalog.Tools, []wire.Value{wire.Value(`{"name":"t","_meta":{"ui":{"resourceUri":"ui://app"}}}`)})
+	definition := wire.Value(`{"name":"t","_meta":{"ui":{"resourceUri":"ui://app"}}}`)
+	a.Catalog.Lists[catalog.Tools] = catalog.NewList(catalog.Tools, []wire.Value{definition})
 	b.Catalog = a.Catalog
 	v := merge(a, b)
 	tools := v.List(catalog.Tools).Elements()
@@ -187,11 +202,15 @@ func FuzzInstructions(f *testing.F) {
 	f.Add("A sentence. ", "短い文。", uint16(400), uint16(300))
 	f.Add("é", "a\n\nb", uint16(1999), uint16(1))
 	f.Fuzz(func(t *testing.T, first, second string, m, n uint16) {
-		if !utf8.ValidString(first) || !utf8.ValidString(second) || strings.Contains(first+second, "#") || len(first+second) > 200 {
+		valid := utf8.ValidString(first) && utf8.ValidString(second)
+		if !valid || strings.Contains(first+second, "#") || len(first+second) > 200 {
 			t.Skip()
 		}
-		texts := []string{"<0>" + strings.Repeat(first, int(m%2000)), "<1>" + strings.Repeat(second, int(n%2000)), "<2>"}
-		merged := merge(instructing("0", texts[0]), instructing("1", texts[1]), instructing("2", texts[2])).Instructions()
+		texts := []string{
+			"<0>" + strings.Repeat(first, int(m%2000)), "<1>" + strings.Repeat(second, int(n%2000)), "<2>",
+		}
+		v := merge(instructing("0", texts[0]), instructing("1", texts[1]), instructing("2", texts[2]))
+		merged := v.Instructions()
 		require.True(t, utf8.ValidString(merged))
 		require.Contains(t, merged[:min(len(merged), 2000)], "<2>", "the last server's opening")
 

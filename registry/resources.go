@@ -17,7 +17,8 @@ const aliasMark = "?patchbay="
 // widgetPaths are where the _meta of a tool names the resource of its app.
 var widgetPaths = [][]string{{"ui", "resourceUri"}, {"ui/resourceUri"}, {"openai/outputTemplate"}}
 
-var expression = lazy.Regexp(`\{[^}]*\}`)
+// templateVariable matches one {variable} of a URI template.
+var templateVariable = lazy.Regexp(`\{[^}]*\}`)
 
 type resources struct {
 	// owners has the first server to list each URI or template.
@@ -29,8 +30,8 @@ type resources struct {
 
 type template struct {
 	source int
-	texts  []string // around its variables
-	fixed  int      // their length in all
+	texts  []string // the literal text before, between and after its variables
+	fixed  int      // the total length of texts; the longer, the more specific the template
 }
 
 func claimResources(sources []Source) resources {
@@ -49,7 +50,7 @@ func claimResources(sources []Source) resources {
 		}
 		for _, item := range source.Catalog.Items(catalog.Templates) {
 			// Templates that differ only in the names of their variables expand to the same URIs.
-			shape := expression().ReplaceAllString(item.Key, "{}")
+			shape := templateVariable().ReplaceAllString(item.Key, "{}")
 			claim(i, shape)
 			claim(r.owners[shape], item.Key)
 			r.templates = append(r.templates, newTemplate(i, item.Key))
@@ -67,7 +68,7 @@ func claimResources(sources []Source) resources {
 }
 
 func newTemplate(source int, text string) template {
-	texts := expression().Split(text, -1)
+	texts := templateVariable().Split(text, -1)
 	return template{source, texts, len(strings.Join(texts, ""))}
 }
 
@@ -88,7 +89,7 @@ func (t template) fits(uri string) bool {
 // HasResources reports whether a source can be asked to read anything.
 func (v *View) HasResources(source int) bool { return slices.Contains(v.resources.offering, source) }
 
-// TakenByAnother reports whether a source's URI, as it stands, would lead to a different one.
+// TakenByAnother reports whether a source's URI, as it stands, would be routed to another source or another URI.
 func (v *View) TakenByAnother(source int, uri string) bool {
 	route, claimed := v.Listed(uri)
 	return claimed && (route.Source != source || route.Key != uri)

@@ -40,8 +40,8 @@ type Entry struct {
 // Callable reports whether a call may go to the entry. One to a server that is down prompts a start.
 func (e *Entry) Callable() bool { return e.Hidden == "" || e.Hidden == ServerDown }
 
-// takesName reports whether the entry competes for a name. What only a pin, a profile or an
-// outage hides does, so that the names of the others stay the same when it comes back.
+// takesName reports whether the entry competes for a name. An entry that is hidden only by a pin, a profile or an
+// outage still takes one, so that the names of the others stay the same when it comes back.
 func (e *Entry) takesName() bool { return e.Hidden != Blocked && e.Hidden != NotAllowed }
 
 // Transform turns a server's tools or prompts into what a caller with the given profile is shown.
@@ -93,11 +93,9 @@ func (e *Entry) applyProfile(profile *config.Profile, original string) {
 	}
 }
 
-func permits(profile *config.Profile, name, unhashed string) bool {
-	if profile == nil {
-		return true
-	}
-	matches := func(patterns config.Globs) bool { return patterns.Match(name) || patterns.Match(unhashed) }
+// permits applies a profile's patterns, each of which may match either spelling of the name.
+func permits(profile *config.Profile, name, original string) bool {
+	matches := func(patterns config.Globs) bool { return patterns.Match(name) || patterns.Match(original) }
 	return !matches(profile.Filter.Block) && (profile.Filter.Allow == nil || matches(profile.Filter.Allow))
 }
 

@@ -31,7 +31,8 @@ type Source struct {
 type Options struct {
 	MaxNameLength int
 	Profile       *config.Profile
-	// Own returns the definitions of patchbay's own tools. Those that the profile permits end the list. It may be nil.
+	// Own returns the definitions of patchbay's own tools, which are listed last if the profile permits them.
+	// It may be nil.
 	Own func(*View) []wire.Value
 }
 
@@ -40,7 +41,7 @@ type Route struct {
 	Source int        // an index into the sources of the View
 	Key    string     // the name or URI at that server
 	Item   *call.Item // nil for a resource that is not listed
-	// Definition and Preset are those of the Entry, for a tool or a prompt.
+	// Definition and Preset are copied from the Entry of a tool or a prompt.
 	Definition wire.Object
 	Preset     *preset.Arguments
 	// Searched is set for a tool that is found by search, and not listed.
@@ -52,7 +53,7 @@ type Route struct {
 // View is the merged catalog.
 type View struct {
 	sources      []Source
-	out          []bool // for each source, whether the profile shuts it out
+	concealed    []bool // for each source, whether the profile keeps its existence from the caller
 	searchable   func() searchable
 	own          []string // the names of patchbay's own tools
 	lists        [len(catalog.Kinds)]wire.Value
@@ -67,7 +68,7 @@ func New(sources []Source, opts Options) *View {
 	for kind := range v.named {
 		v.named[kind] = newNamespace(sources, catalog.Kind(kind), opts)
 	}
-	v.sources = v.shutOut(opts.Profile)
+	v.concealSources(opts.Profile)
 	v.resources = claimResources(v.sources)
 	v.instructions = mergeInstructions(v.sources)
 	v.searchable = sync.OnceValue(v.buildIndex)
@@ -126,10 +127,10 @@ func (v *View) definition(e *entry) wire.Object {
 // List returns one whole list, as a JSON array.
 func (v *View) List(kind catalog.Kind) wire.Value { return v.lists[kind] }
 
-// Instructions returns those of all servers, under their names.
+// Instructions returns the instructions of all servers, each under its server's name.
 func (v *View) Instructions() string { return v.instructions }
 
-// Changes returns the notifications that a client who was shown old is owed.
+// Changes returns the list-changed notifications to send to a client that was last shown old.
 func (v *View) Changes(old *View) (notifications []string) {
 	for kind := range catalog.All {
 		if !bytes.Equal(v.lists[kind], old.lists[kind]) {
