@@ -18,14 +18,16 @@ const (
 	rowsAtOnce = 100
 	// anyFailure is the choice of an outcome that stands for all but success.
 	anyFailure = "failed"
-	// restFactor keeps the reading of a long history to about a tenth of the time.
-	restFactor = 9
+	// A read of the history is reused for cacheFactor times as long as it took, up to maxCacheTime.
+	// So reading a long history takes about a tenth of the time.
+	cacheFactor  = 9
+	maxCacheTime = 5 * time.Second
 )
 
 // HistorySource returns the calls that a query selects, oldest first.
 type HistorySource func(context.Context, history.Query) ([]history.Record, error)
 
-// A callIndex has every call without its payloads. The page asks for it each second, and files are slow to read.
+// A callIndex caches every call without its payloads. The page asks for it each second, and files are slow to read.
 type callIndex struct {
 	source HistorySource
 
@@ -45,8 +47,9 @@ func (c *callIndex) read(ctx context.Context) ([]history.Record, error) {
 	if err != nil || ctx.Err() != nil { // a read that was given up may lack calls
 		return nil, cmp.Or(err, ctx.Err())
 	}
-	rest := min(restFactor*time.Since(began), 5*time.Second)
-	c.records, c.goodUntil = records, time.Now().Add(rest)
+	cacheTime := min(cacheFactor*time.Since(began), maxCacheTime)
+	c.records = records
+	c.goodUntil = time.Now().Add(cacheTime)
 	return records, nil
 }
 

@@ -35,12 +35,14 @@ func plotOf(periods []status.Period) plot {
 		}
 		bar := func(to *strings.Builder, count int) {
 			if count > 0 {
-				fmt.Fprintf(to, "M%d %dv-%dh%dV%[2]dz", i*step+1, height, max(2, count*(height-4)/p.MostCalls), step-2)
+				barHeight := max(2, count*(height-4)/p.MostCalls)
+				fmt.Fprintf(to, "M%d %dv-%dh%dV%[2]dz", i*step+1, height, barHeight, step-2)
 			}
 		}
 		bar(&calls, period.Calls)
 		bar(&errors, period.Errors)
-		x, y := i*step+step/2, height-2-mean(period)*(height-6)/max(p.Slowest, 1)
+		x := i*step + step/2
+		y := height - 2 - mean(period)*(height-6)/max(p.Slowest, 1)
 		if i == 0 || periods[i-1].Calls == 0 {
 			fmt.Fprintf(&latency, "M%d %d", x, y)
 		}

@@ -37,7 +37,8 @@ func Private(
 	mux := routes(func(r *http.Request) view {
 		v := newView(source(r.Context()), r.URL.Query())
 		records, err := index.read(r.Context())
-		v.Private, v.Calls = true, newCallList(records, r.URL.Query())
+		v.Private = true
+		v.Calls = newCallList(records, r.URL.Query())
 		v.Calls.Problem = err
 		return v
 	})
@@ -56,11 +57,11 @@ func Private(
 		}
 		http.Redirect(w, r, path, http.StatusSeeOther)
 	})
-	return below(secret, mux), path
+	return underSecretPath(secret, mux), path
 }
 
-// below serves a handler under a secret first segment of the path, on loopback and to its own origin only.
-func below(secret string, handler http.Handler) http.Handler {
+// underSecretPath serves a handler under a secret first segment of the path, only on loopback and to its own origin.
+func underSecretPath(secret string, handler http.Handler) http.Handler {
 	guarded := http.NewCrossOriginProtection().Handler(http.StripPrefix("/"+secret, handler))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		given, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")

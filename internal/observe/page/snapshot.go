@@ -19,7 +19,7 @@ type Snapshot struct {
 	Version        string
 	ConfigError    string
 	AuditLost      int
-	History        config.History // as it is in effect; unset only by a release that keeps none
+	History        config.History // the setting in effect; empty if the release is too old to keep a history
 	HistoryProblem string
 	Servers        []Server
 	Disabled       []string // the names of the servers that the config turns off
@@ -74,7 +74,7 @@ func (i Instance) Failing() bool {
 	return i.LastError != "" && i.State != status.Ready && i.State != status.Stopped
 }
 
-// Failing reports whether any instance of the server is.
+// Failing reports whether any instance of the server is failing.
 func (s Server) Failing() bool { return slices.ContainsFunc(s.Instances, Instance.Failing) }
 
 // Listed returns how many of the server's tools are in a client's list.

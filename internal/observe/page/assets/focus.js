@@ -9,7 +9,7 @@ export function keepFocus(change) {
   change();
   if (document.activeElement === focused) return;
 
-  const heir = around.find((element) => element.isConnected && element.matches("[tabindex], [data-toggle]"));
-  const target = heir?.matches("[data-toggle]") ? heir.querySelector("button:last-of-type") : heir;
+  const ancestor = around.find((element) => element.isConnected && element.matches("[tabindex], [data-toggle]"));
+  const target = ancestor?.matches("[data-toggle]") ? ancestor.querySelector("button:last-of-type") : ancestor;
   (focused.isConnected ? focused : target)?.focus({ preventScroll: true });
 }

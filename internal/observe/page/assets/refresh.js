@@ -9,7 +9,7 @@ import { searchTools } from "./search.js";
 
 const interval = 1000;
 const hiddenInterval = 3000; // a hidden tab still has a title to keep true
-const patience = 10_000;
+const fetchTimeout = 10_000;
 
 export const address = location.origin + location.pathname; // fetch refuses an address with a password in it
 
@@ -21,7 +21,7 @@ export async function refresh() {
   latest?.abort();
   const request = new AbortController();
   latest = request;
-  const answer = await fetchPage(AbortSignal.any([request.signal, AbortSignal.timeout(patience)]));
+  const answer = await fetchPage(AbortSignal.any([request.signal, AbortSignal.timeout(fetchTimeout)]));
   if (request !== latest) return;
   timer = setTimeout(refresh, document.hidden ? hiddenInterval : interval);
   holdMovedButtons(() => {
