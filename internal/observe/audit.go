@@ -35,13 +35,14 @@ type audit struct {
 	mu      sync.Mutex
 	pending []call.Event
 
-	writing       sync.Mutex
-	failing, torn bool
+	writing sync.Mutex // held for a whole flush, and guards the fields below
+	failing bool       // the last write failed, and that has been logged
+	torn    bool       // the file ends in a part of a line, as when the disk filled up
 }
 
 func newAudit(path string, log hclog.Logger, redactor *redact.Redactor, lost *atomic.Int64) *audit {
 	a := &audit{path: path, log: log, redactor: redactor, lost: lost}
-	a.timer = time.AfterFunc(time.Hour, a.flush)
+	a.timer = time.AfterFunc(time.Hour, a.flush) // record brings it forward
 	return a
 }
 
@@ -71,10 +72,11 @@ func (a *audit) flush() {
 
 	batch := new(strings.Builder)
 	batch.Grow(len(events) * usualLine)
-	if a.torn { // a full disk has cut the last line short
+	if a.torn {
 		batch.WriteByte('\n')
 	}
-	start, encoder := batch.Len(), json.NewEncoder(batch)
+	start := batch.Len()
+	encoder := json.NewEncoder(batch)
 	for i := range events {
 		_ = encoder.Encode(a.lineOf(&events[i])) // a line always encodes
 	}
@@ -83,7 +85,8 @@ func (a *audit) flush() {
 	if written > 0 {
 		a.torn = lines[written-1] != '\n'
 	}
-	a.lost.Add(int64(strings.Count(lines[max(start, written):], "\n")))
+	unwritten := lines[max(start, written):]
+	a.lost.Add(int64(strings.Count(unwritten, "\n")))
 	if err != nil && !a.failing {
 		a.log.Error("audit lines are being lost", "error", err)
 	}

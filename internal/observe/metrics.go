@@ -80,18 +80,19 @@ func newCollector(s *Stream, instances func() []status.Instance) prometheus.Coll
 	}
 }
 
-// copyTallies returns the counts with the tools under their labels. Names that are the same once cleaned are added up.
+// copyTallies returns a copy of the counts, in which each tool's name is cleaned for use as a label.
+// The counts of tools that then have the same label are added up.
 func (s *Stream) copyTallies() map[string]serverTally {
 	type row struct {
 		server, tool string
-		counts       [len(outcomes)]int
+		counts       outcomeCounts
 	}
 	var rows []row
 	copies := map[string]serverTally{}
 	s.mu.Lock()
 	for server, t := range s.tally.servers {
 		copies[server] = serverTally{
-			tools: map[string]*[len(outcomes)]int{},
+			tools: map[string]*outcomeCounts{},
 			calls: t.calls, restarts: t.restarts, spent: t.spent, buckets: t.buckets,
 		}
 		for tool, counts := range t.tools {
@@ -124,7 +125,9 @@ func gaugesOf(instances []status.Instance) map[string]*gauges {
 			servers[in.Name] = &gauges{states: map[status.State]int{}}
 		}
 		g := servers[in.Name]
-		g.running, g.queued, g.tools = g.running+in.Running, g.queued+in.Queued, max(g.tools, len(in.Tools()))
+		g.running += in.Running
+		g.queued += in.Queued
+		g.tools = max(g.tools, len(in.Tools()))
 		g.states[in.State]++
 	}
 	return servers

@@ -20,7 +20,8 @@ type Round struct {
 	began  time.Time
 }
 
-// BeginRound returns the context and the call to go on with, which name the round's span when tracing is on.
+// BeginRound starts to observe a round. Go on with the context and the call that it returns: when tracing is on,
+// they carry the round's span.
 func (s *Stream) BeginRound(ctx context.Context, c *call.Call) (context.Context, *call.Call, Round) {
 	round := Round{s, c, time.Now()}
 	s.inFlight.Add(1)
@@ -55,9 +56,11 @@ func (r Round) End(ctx context.Context, end Ending, trail *history.Trail) {
 	if end.Name == "" {
 		e.Requested = c.Params.Get("name").Text()
 	}
-	// These cost more than all the rest, and only a file or a span shows them.
+	// The sizes and the code cost more than the rest of the event, and only the audit file and spans show them.
 	if s.audit.Load() != nil || s.traces != nil {
-		e.BytesIn, e.BytesOut, e.Code = c.Params.Size(), len(reply.Error), reply.ErrorCode()
+		e.Code = reply.ErrorCode()
+		e.BytesIn = c.Params.Size()
+		e.BytesOut = len(reply.Error)
 		if reply.Error == nil {
 			e.BytesOut = reply.Result.Size()
 		}
@@ -72,7 +75,7 @@ func (r Round) End(ctx context.Context, end Ending, trail *history.Trail) {
 func (s *Stream) roundEnded() {
 	if s.inFlight.Add(-1) == 0 && s.closing.Load() {
 		select {
-		case s.quiet <- struct{}{}:
+		case s.drained <- struct{}{}:
 		default:
 		}
 	}

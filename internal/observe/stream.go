@@ -33,7 +33,7 @@ type Stream struct {
 
 	inFlight atomic.Int64
 	closing  atomic.Bool
-	quiet    chan struct{} // the last call has ended since closing began
+	drained  chan struct{} // gets a value when the last round ends during Close
 
 	mu      sync.Mutex
 	tally   tally
@@ -43,7 +43,7 @@ type Stream struct {
 // New returns a Stream, which exports traces if the environment asks for that.
 func New(log hclog.Logger, redactor *redact.Redactor, calls *history.Store) *Stream {
 	return &Stream{
-		log: log, redactor: redactor, traces: newTraces(log, redactor), quiet: make(chan struct{}, 1),
+		log: log, redactor: redactor, traces: newTraces(log, redactor), drained: make(chan struct{}, 1),
 		history: calls, clients: map[string]string{},
 	}
 }
@@ -121,7 +121,7 @@ func (s *Stream) Close() {
 	s.closing.Store(true)
 	if s.inFlight.Load() > 0 && (s.audit.Load() != nil || s.traces != nil || s.history.UsesDisk()) {
 		select {
-		case <-s.quiet:
+		case <-s.drained:
 		case <-time.After(lastCallsWait):
 		}
 	}

@@ -41,7 +41,9 @@ func caller(s *Stream) func() {
 }
 
 func ended(tool string, outcome call.Outcome, took time.Duration) call.Event {
-	return call.Event{Kind: call.EventCall, Method: call.ToolsCall, Server: "a", Name: tool, Outcome: outcome, Duration: took}
+	return call.Event{
+		Kind: call.EventCall, Method: call.ToolsCall, Server: "a", Name: tool, Outcome: outcome, Duration: took,
+	}
 }
 
 func TestACallAllocatesNothing(t *testing.T) {
@@ -96,10 +98,12 @@ func TestHistoryMovesOnWithTime(t *testing.T) {
 		time.Sleep(2 * status.PeriodLength)
 		s.Publish(ended("last", call.Unknown, 100))
 		usage := s.Usage("a")
-		assert.Equal(t, []status.Period{{Calls: 100, Spent: 4950}, {}, {Calls: 1, Errors: 1, Spent: 100}}, usage.Periods[maxPeriods-3:])
+		lastPeriods := []status.Period{{Calls: 100, Spent: 4950}, {}, {Calls: 1, Errors: 1, Spent: 100}}
+		assert.Equal(t, lastPeriods, usage.Periods[maxPeriods-3:])
 		assert.Equal(t, []time.Duration{50, 95}, []time.Duration{usage.Median, usage.P95})
 		recent := s.Recent()
-		assert.Equal(t, []string{"last", "99", "51"}, []string{recent[0].Name, recent[1].Name, recent[maxRecent-1].Name})
+		names := []string{recent[0].Name, recent[1].Name, recent[maxRecent-1].Name}
+		assert.Equal(t, []string{"last", "99", "51"}, names)
 
 		time.Sleep(maxPeriods * status.PeriodLength)
 		assert.Equal(t, make([]status.Period, maxPeriods), s.Usage("a").Periods)

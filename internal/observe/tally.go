@@ -24,6 +24,9 @@ var (
 	latencyBounds = [...]float64{.001, .005, .025, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 300}
 )
 
+// outcomeCounts holds a number of calls for each of the outcomes.
+type outcomeCounts = [len(outcomes)]int
+
 // A tally is the counts and the short history that metrics, status and the page show. Its size is bounded.
 type tally struct {
 	servers map[string]*serverTally // under "" are the calls that went to none
@@ -31,7 +34,7 @@ type tally struct {
 }
 
 type serverTally struct {
-	tools         map[string]*[len(outcomes)]int
+	tools         map[string]*outcomeCounts
 	calls, errors int
 	restarts      int
 	spent         time.Duration
@@ -40,6 +43,7 @@ type serverTally struct {
 	periods       [maxPeriods]period
 }
 
+// A period is a status.Period with its number, which counts from the Unix epoch.
 type period struct {
 	number int64
 	status.Period
@@ -60,7 +64,7 @@ func (t *tally) record(e *call.Event) {
 	}
 }
 
-func newServerTally() *serverTally { return &serverTally{tools: map[string]*[len(outcomes)]int{}} }
+func newServerTally() *serverTally { return &serverTally{tools: map[string]*outcomeCounts{}} }
 
 // SetServers names the servers to count for. The counts of any other are dropped, and a new one starts at zero.
 func (s *Stream) SetServers(names []string) {
@@ -84,21 +88,24 @@ func (s *serverTally) count(e *call.Event) {
 	if p.number != number {
 		*p = period{number: number}
 	}
-	s.calls, p.Calls = s.calls+1, p.Calls+1
-	s.spent, p.Spent = s.spent+e.Duration, p.Spent+e.Duration
+	s.calls++
+	p.Calls++
+	s.spent += e.Duration
+	p.Spent += e.Duration
 	if e.Outcome.Failed() {
-		s.errors, p.Errors = s.errors+1, p.Errors+1
+		s.errors++
+		p.Errors++
 	}
 }
 
-func (s *serverTally) tool(name string) *[len(outcomes)]int {
+func (s *serverTally) tool(name string) *outcomeCounts {
 	if counts := s.tools[name]; counts != nil {
 		return counts
 	}
 	if len(s.tools) >= maxTools && name != otherTools {
 		return s.tool(otherTools)
 	}
-	s.tools[name] = new([len(outcomes)]int)
+	s.tools[name] = new(outcomeCounts)
 	return s.tools[name]
 }
 
@@ -147,5 +154,6 @@ func (r *ring[T]) add(value T, size int) {
 		r.values = append(r.values, value)
 		return
 	}
-	r.values[r.oldest], r.oldest = value, (r.oldest+1)%size
+	r.values[r.oldest] = value
+	r.oldest = (r.oldest + 1) % size
 }

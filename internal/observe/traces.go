@@ -71,7 +71,8 @@ func newTraces(log hclog.Logger, redactor *redact.Redactor) *traces {
 	return t
 }
 
-// begin opens a call's span below the client's, and returns the call that makes it the parent of the server's.
+// begin opens a call's span as a child of the client's span. It returns a copy of the call whose _meta names the
+// new span, so that the server's span becomes a child of it.
 func (t *traces) begin(ctx context.Context, c *call.Call) (context.Context, *call.Call) {
 	meta, w3c := c.Params.Meta(), propagation.TraceContext{}
 	in, out := propagation.MapCarrier{}, propagation.MapCarrier{}

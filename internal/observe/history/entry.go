@@ -28,12 +28,13 @@ type entry struct {
 	dropped           Reason // why there is nothing of the payloads
 	unsaved           bool   // it has yet to be written to disk
 
-	// masked is set once the fields above have given way to it. It holds no secret that was known then.
+	// masked is the entry's Record, without the secrets that were known when upkeep made it.
+	// Once it is set, it holds the only copy of the payloads.
 	masked *Record
 }
 
-// weight returns the memory that the entry's payloads take.
-func (e *entry) weight() int {
+// payloadBytes returns the memory that the entry's payloads take.
+func (e *entry) payloadBytes() int {
 	if r := e.masked; r != nil {
 		return cap(r.Arguments) + cap(r.Result) + cap(r.Error)
 	}
@@ -41,10 +42,12 @@ func (e *entry) weight() int {
 }
 
 func (e *entry) dropPayloads(why Reason) {
-	e.arguments.head, e.answer.head, e.dropped = nil, nil, cmp.Or(e.dropped, why)
+	e.arguments.head, e.answer.head = nil, nil
+	e.dropped = cmp.Or(e.dropped, why)
 	if e.masked != nil {
-		bare := *e.masked
-		bare.Arguments, bare.Result, bare.Error, bare.Cut = nil, nil, nil, e.cuts(0, 0)
+		bare := *e.masked // a copy, since a reader may hold the old one
+		bare.Arguments, bare.Result, bare.Error = nil, nil, nil
+		bare.Cut = e.cuts(0, 0)
 		e.masked = &bare
 	}
 }
@@ -82,10 +85,11 @@ func (e *entry) record(run string, redactor *redact.Redactor) Record {
 	} else {
 		r.Result = answer
 	}
-	if quote := r.complaint(); r.Outcome == call.Errored && quote != "" {
+	if quote := r.errorText(); r.Outcome == call.Errored && quote != "" {
 		r.Cause = quote
 	}
-	// An event names only a listed resource, since any other URI is a payload. It is kept on a payload's terms.
+	// An event names a resource only if it is listed, since any other URI may hold private data.
+	// Such a URI is taken from the arguments, so it is shown only if they were kept.
 	if r.Method == call.ResourcesRead && r.Resource == "" {
 		r.Resource = shortened(r.Arguments.Get("uri").Text())
 	}
@@ -125,8 +129,8 @@ func (e *entry) cuts(argumentsKept, answerKept int) (cuts []Cut) {
 	return cuts
 }
 
-// complaint returns the beginning of what a failed call's answer says.
-func (r *Record) complaint() string {
+// errorText returns the beginning of what a failed call's answer says.
+func (r *Record) errorText() string {
 	text := r.Error.Get("message").Text()
 	for block := range r.Result.Get("content").Each {
 		if text = block.Get("text").Text(); text != "" {

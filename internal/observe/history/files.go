@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -17,7 +16,8 @@ import (
 // formatVersion is in every line, since the processes of two releases may append to one file.
 const formatVersion = 1
 
-// The history on disk is a row of files. The newest takes calls until it is full or a day old, and the oldest go.
+// The history on disk is a series of files. Calls are appended to the newest until it is full or a day old.
+// The oldest files are removed.
 const (
 	maxFiles     = 20
 	maxFileCalls = 250
@@ -38,7 +38,7 @@ type line struct {
 }
 
 // Files is the history on disk of one config. All its processes share it without a lock: each appends
-// whole lines in one write, and if two begin a file at once there is only a short file more.
+// whole lines in one write, and if two begin a file at once, the only cost is one more short file.
 type Files struct {
 	folder string
 
@@ -65,7 +65,7 @@ func (f *Files) list() (files []fs.FileInfo) {
 	return files
 }
 
-// begun returns the zero time for a file that is none of the history's.
+// begun returns the time in a file's name, or the zero time if the file does not belong to the history.
 func begun(file fs.FileInfo) time.Time {
 	t, _ := time.Parse(fileName, file.Name())
 	return t
@@ -100,8 +100,10 @@ func (f *Files) fillNewest(records []Record) (saved int, _ error) {
 		batch = append(batch, '\n')
 	}
 	start := len(batch)
-	for _, record := range records[:min(len(records), maxFileCalls-countLines(content))] {
-		batch = append(append(batch, wire.Encode(line{formatVersion, record})...), '\n')
+	room := maxFileCalls - countLines(content)
+	for _, record := range records[:min(len(records), room)] {
+		batch = append(batch, wire.Encode(line{formatVersion, record})...)
+		batch = append(batch, '\n')
 		if len(content)+len(batch) >= maxFileBytes {
 			break
 		}
@@ -128,7 +130,9 @@ func (f *Files) fileWithRoom() (name string, content []byte) {
 			}
 		}
 		// The new file must sort last, even if the clock has been set back.
-		next = slices.MaxFunc([]time.Time{next, begun(last).Add(time.Microsecond)}, time.Time.Compare)
+		if earliest := begun(last).Add(time.Microsecond); next.Before(earliest) {
+			next = earliest
+		}
 	}
 	return next.UTC().Format(fileName), nil
 }

@@ -115,7 +115,7 @@ func TestAFullDiskLeavesTheCallsInMemoryAndIsReported(t *testing.T) {
 		s := newStore(t, config.HistoryDisk, disk.Dir)
 		disk.Fill()
 		s.Add(ended("echo"), saying("hello"), new(Trail))
-		s.keepUp()
+		s.runUpkeep()
 		assert.Contains(t, s.Problem(), "could not write 1 of its calls")
 		assert.Len(t, all(s), 1)
 	})
@@ -123,8 +123,9 @@ func TestAFullDiskLeavesTheCallsInMemoryAndIsReported(t *testing.T) {
 
 func TestTheFirstFormatOpensWhole(t *testing.T) {
 	record, err := parseLine([]byte(`{"version":1,"id":"k3f9ab-17","time":"2026-12-29T08:00:00.000001Z",` +
-		`"client":"agent","identity":"token:ada","method":"tools/call","server":"files","tool":"read","outcome":"error",` +
-		`"durationMs":1.5,"cause":"no","arguments":{"n":9007199254740993},"error":{"code":1,"message":"no"},` +
+		`"client":"agent","identity":"token:ada","method":"tools/call","server":"files","tool":"read",` +
+		`"outcome":"error","durationMs":1.5,"cause":"no","arguments":{"n":9007199254740993},` +
+		`"error":{"code":1,"message":"no"},` +
 		`"cut":[{"field":"error","bytes":99,"keptBytes":25,"reason":"too_large"}]}`))
 	require.NoError(t, err)
 	assert.Equal(t, Record{

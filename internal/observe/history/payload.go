@@ -41,7 +41,8 @@ func objectPayload(o wire.Object) payload {
 func (p payload) shown(redactor *redact.Redactor) (_ wire.Value, kept int) {
 	lenient := []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 	var out bytes.Buffer
-	decoder, encoder := jsontext.NewDecoder(bytes.NewBuffer(p.head), lenient...), jsontext.NewEncoder(&out, lenient...)
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(p.head), lenient...)
+	encoder := jsontext.NewEncoder(&out, lenient...)
 	for decoder.StackDepth() < maxDepth {
 		token, err := decoder.ReadToken()
 		if err != nil {

@@ -104,7 +104,7 @@ type Query struct {
 	// Since leaves out the calls that ended before a follower began, and After those that it has seen.
 	Since time.Time `json:"since,omitzero"`
 	After Position  `json:"after,omitempty"`
-	// Limit keeps only so many of the newest.
+	// Limit keeps only that many of the newest calls. Zero keeps all.
 	Limit int `json:"limit,omitempty"`
 	// Brief leaves out the payloads.
 	Brief bool `json:"brief,omitempty"`

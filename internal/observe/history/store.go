@@ -37,9 +37,9 @@ type Store struct {
 	oldest, next int
 	firstWhole   int // the entries before this position have lost their payloads
 	firstRaw     int // the entries before this position have been masked, and saved if need be
-	bytes        int
+	bytes        int // of all payloads
 	lastTime     time.Time
-	due          time.Duration // the delay that the timer has for raw entries, or 0
+	due          time.Duration // the delay with which the timer was set for raw entries; 0 if none is waiting
 
 	upkeep sync.Mutex // held for a whole turn of upkeep
 	saving saveState
@@ -49,7 +49,7 @@ type Store struct {
 func NewStore(files *Files, redactor *redact.Redactor) *Store {
 	run := strings.ToLower(rand.Text()[:runLength])
 	s := &Store{redactor: redactor, files: files, run: run, setting: config.HistoryOff}
-	s.timer = time.AfterFunc(maxAge, s.keepUp)
+	s.timer = time.AfterFunc(maxAge, s.runUpkeep)
 	return s
 }
 
@@ -106,7 +106,8 @@ func (s *Store) Add(event *call.Event, exchange Exchange, trail *Trail) {
 		server: event.Server, name: event.Name + event.Requested, cause: event.Cause,
 		arguments: valuePayload(exchange.arguments(event.Method)), unsaved: s.setting == config.HistoryDisk,
 	}
-	if e.isError = exchange.Reply.Error != nil; e.isError {
+	if exchange.Reply.Error != nil {
+		e.isError = true
 		e.answer = valuePayload(exchange.Reply.Error)
 	} else {
 		e.answer = objectPayload(exchange.Reply.Result)
@@ -117,7 +118,7 @@ func (s *Store) Add(event *call.Event, exchange Exchange, trail *Trail) {
 	if s.setting == config.HistoryUnset && event.Identity != "" {
 		e.dropPayloads(Authenticated)
 	}
-	s.bytes += e.weight()
+	s.bytes += e.payloadBytes()
 	s.shedPayloadsLocked()
 	s.scheduleLocked(e.unsaved)
 }
@@ -146,14 +147,15 @@ func (s *Store) distinctTimeLocked(t time.Time) time.Time {
 }
 
 func (s *Store) forgetLocked(e *entry) {
-	s.bytes -= e.weight()
+	s.bytes -= e.payloadBytes()
 	*e = entry{}
 }
 
 func (s *Store) forgetOldestLocked() {
 	s.forgetLocked(s.at(s.oldest))
 	s.oldest++
-	s.firstWhole, s.firstRaw = max(s.firstWhole, s.oldest), max(s.firstRaw, s.oldest)
+	s.firstWhole = max(s.firstWhole, s.oldest)
+	s.firstRaw = max(s.firstRaw, s.oldest)
 }
 
 func (s *Store) forgetRoundLocked(number uint64) {
@@ -169,7 +171,7 @@ func (s *Store) forgetRoundLocked(number uint64) {
 func (s *Store) shedPayloadsLocked() {
 	for ; s.bytes > maxBytes; s.firstWhole++ {
 		e := s.at(s.firstWhole)
-		s.bytes -= e.weight()
+		s.bytes -= e.payloadBytes()
 		e.dropPayloads(Displaced)
 	}
 }
@@ -184,7 +186,8 @@ func (s *Store) Select(q Query) iter.Seq[Record] {
 
 		var chosen []*entry
 		for i := range entries {
-			if e := &entries[i]; e.number != 0 && q.matches(new(e.heading(s.run))) {
+			e := &entries[i]
+			if e.number != 0 && q.matches(new(e.heading(s.run))) {
 				chosen = append(chosen, e)
 			}
 		}

@@ -58,7 +58,7 @@ func TestLargePayloadsAreCutAndMakeWayButTheirCallsStay(t *testing.T) {
 		for range 40 {
 			s.Add(ended("big"), large, new(Trail))
 			if masked {
-				s.keepUp()
+				s.runUpkeep()
 			}
 			require.LessOrEqual(t, s.bytes, maxBytes)
 		}
@@ -107,12 +107,12 @@ func TestALaterRoundReplacesTheEarlierInMemoryAndOnDisk(t *testing.T) {
 	round := ended("ask")
 	round.Kind, round.Time = call.EventRound, round.Time.Add(-time.Second)
 	s.Add(round, saying("which one?"), trail)
-	s.keepUp()
+	s.runUpkeep()
 	asked := all(s)[0]
 	assert.Equal(t, InputRequired, asked.Outcome)
 
 	s.Add(ended("ask"), saying("done"), trail)
-	s.keepUp()
+	s.runUpkeep()
 	for _, records := range [][]Record{all(s), s.files.Select(Query{}, time.Time{})} {
 		require.Len(t, records, 1)
 		assert.Equal(t, []string{asked.ID, "done"}, []string{records[0].ID, textOf(records[0])})

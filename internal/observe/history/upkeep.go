@@ -21,10 +21,10 @@ const (
 	closeWait = time.Second
 )
 
-// saveState is how writing has gone.
+// saveState counts the calls that did not reach the disk, and keeps the last reason.
 type saveState struct {
 	lost    atomic.Int64
-	failure atomic.Pointer[error] // the last
+	failure atomic.Pointer[error]
 }
 
 var errTooSlow = errors.New("they came faster than the disk took them")
@@ -46,14 +46,16 @@ func (s *Store) scheduleLocked(unsaved bool) {
 	}
 }
 
-// keepUp masks the new entries, saves those that are meant for the disk, and forgets what is too old.
-func (s *Store) keepUp() {
+// runUpkeep masks the new entries, saves those that are meant for the disk, and forgets what is too old.
+func (s *Store) runUpkeep() {
 	s.upkeep.Lock()
 	defer s.upkeep.Unlock()
 	s.mu.Lock()
 	s.expireLocked()
-	first, raw := s.firstRaw, s.copyLocked(s.firstRaw)
-	s.firstRaw, s.due = s.next, 0
+	first := s.firstRaw
+	raw := s.copyLocked(first)
+	s.firstRaw = s.next
+	s.due = 0
 	s.timer.Reset(ageCheck)
 	s.mu.Unlock()
 
@@ -81,12 +83,13 @@ func (s *Store) keepMasked(position int, record Record) {
 		return
 	}
 	e := s.at(position)
-	s.bytes -= e.weight()
-	e.masked, e.arguments.head, e.answer.head = &record, nil, nil
+	s.bytes -= e.payloadBytes()
+	e.masked = &record
+	e.arguments.head, e.answer.head = nil, nil
 	if e.dropped != "" {
 		e.dropPayloads(e.dropped)
 	}
-	s.bytes += e.weight()
+	s.bytes += e.payloadBytes()
 	s.shedPayloadsLocked()
 }
 
@@ -116,7 +119,7 @@ func (s *Store) Close() {
 	if s.UsesDisk() {
 		saved := make(chan struct{})
 		go func() {
-			s.keepUp()
+			s.runUpkeep()
 			close(saved)
 		}()
 		select {

@@ -37,20 +37,22 @@ type file struct {
 	size   int    // after the last write that succeeded
 }
 
-// update writes the Tail's new lines. It reports whether that has made the file, perhaps after it was removed.
+// update writes the Tail's new lines. It reports whether it had to create the file.
 func (f *file) update() (created bool, err error) {
 	lines, next, _ := f.tail.Since(f.seen)
 	if len(lines) == 0 {
 		return false, nil
 	}
 	text := joinLines(lines)
-	info, missing := os.Stat(f.path)
+	info, err := os.Stat(f.path)
+	exists := err == nil
 	switch {
-	case missing != nil && f.size == 0 && len(text) <= maxFileBytes/2:
-		if err = f.append(f.header() + text); err != nil {
+	case !exists && f.size == 0 && len(text) <= maxFileBytes/2:
+		err = f.append(f.header() + text)
+		if err != nil {
 			_ = os.Remove(f.path) // an empty file would take the place of a useful one
 		}
-	case missing == nil && info.Size() == int64(f.size) && f.size+len(text) <= maxFileBytes:
+	case exists && info.Size() == int64(f.size) && f.size+len(text) <= maxFileBytes:
 		err = f.append(text)
 	default: // it is full, is gone, or ends in a part of a line
 		lines, next, _ = f.tail.Since(0)
@@ -60,7 +62,7 @@ func (f *file) update() (created bool, err error) {
 		return false, err
 	}
 	f.seen = next
-	return missing != nil, nil
+	return !exists, nil
 }
 
 func (f *file) append(text string) error {

@@ -47,7 +47,8 @@ func newestFirst(files []listedFile) []listedFile {
 	return files
 }
 
-// pruneServer ignores errors, since other processes prune too. A file that is still in use returns with its next line.
+// pruneServer removes all but the newest files of a server. It ignores errors, since other processes prune too.
+// A file that is still in use is written again with its next line.
 func pruneServer(dir, server string) {
 	for i, file := range newestFirst(listFiles(dir, filePrefix(server))) {
 		if i >= maxServerFiles {
@@ -56,7 +57,7 @@ func pruneServer(dir, server string) {
 	}
 }
 
-// pruneAll also clears what servers and configs that no longer exist have left.
+// pruneAll applies the bounds on all logs together. That also clears the logs of servers and configs that are gone.
 func pruneAll(root string) {
 	var files []listedFile
 	folders, _ := os.ReadDir(root)

@@ -18,7 +18,7 @@ type Saved struct {
 	ID       string
 	Identity string
 	ProxyPID int
-	Written  time.Time // when its last line was
+	Written  time.Time // when its last line was saved
 	Lines    []string
 }
 

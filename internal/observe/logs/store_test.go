@@ -60,7 +60,8 @@ func TestLinesAreSavedAsTheyComeAndAtTheEnd(t *testing.T) {
 		tail.Add("using a-token-of-a-login")
 		tail.Add(strings.Repeat("x", maxLineBytes-10) + "a-token-of-a-login")
 		synctest.Wait()
-		assert.Equal(t, []string{"using [redacted]", strings.Repeat("x", maxLineBytes-10) + cutMark}, savedLines(t, dir))
+		want := []string{"using [redacted]", strings.Repeat("x", maxLineBytes-10) + cutMark}
+		assert.Equal(t, want, savedLines(t, dir))
 
 		for i := range 2 * saveBurst {
 			tail.Add(fmt.Sprint(i))

@@ -42,7 +42,7 @@ func NewTail(r *redact.Redactor, onLine func(line string)) *Tail {
 	return &Tail{id: strings.ToLower(rand.Text()[:12]), redactor: r, onLine: onLine, more: make(chan struct{})}
 }
 
-// ID tells the Tail from those of all processes, and names its saved copy.
+// ID is unique among the Tails of all processes. It names the Tail's saved copy.
 func (t *Tail) ID() string { return t.id }
 
 // Write takes a server's output in pieces of any size, and never fails. When a
@@ -50,7 +50,7 @@ func (t *Tail) ID() string { return t.id }
 func (t *Tail) Write(p []byte) (int, error) {
 	t.writeMu.Lock()
 	defer t.writeMu.Unlock()
-	t.scan(&t.partial, p)
+	t.scan(&t.partial, p, t.keepAndReport)
 	return len(p), nil
 }
 
@@ -58,26 +58,21 @@ func (t *Tail) Write(p []byte) (int, error) {
 func (t *Tail) Flush() {
 	t.writeMu.Lock()
 	defer t.writeMu.Unlock()
-	t.finish(&t.partial)
+	t.finish(&t.partial, t.keepAndReport)
 }
 
 // Add keeps a whole line from elsewhere, such as a log message. It leaves a
 // line that Write has begun alone.
-func (t *Tail) Add(line string) {
-	var buffer lineBuffer
-	t.scan(&buffer, []byte(line))
-	t.finish(&buffer)
-}
+func (t *Tail) Add(line string) { t.scanAll(line, t.keepAndReport) }
 
 // Note keeps a line of patchbay's own about the server, unless that is the last line already.
 // It does not go to onLine.
 func (t *Tail) Note(text string) {
-	quiet := NewTail(t.redactor, func(line string) {
+	t.scanAll("[patchbay] "+text, func(line string) {
 		if lines := t.Lines(); len(lines) == 0 || lines[len(lines)-1] != line {
 			t.keep(line)
 		}
 	})
-	quiet.Add("[patchbay] " + text)
 }
 
 // Lines returns the kept lines, oldest first.
@@ -116,11 +111,19 @@ func (b *lineBuffer) add(c byte) {
 	}
 }
 
-func (t *Tail) scan(buffer *lineBuffer, output []byte) {
+// scanAll passes each line of a complete text to emit.
+func (t *Tail) scanAll(text string, emit func(line string)) {
+	var buffer lineBuffer
+	t.scan(&buffer, []byte(text), emit)
+	t.finish(&buffer, emit)
+}
+
+// scan passes each line that ends in output to emit, and leaves the rest in the buffer.
+func (t *Tail) scan(buffer *lineBuffer, output []byte, emit func(line string)) {
 	for _, c := range output {
 		switch c {
 		case '\n':
-			t.finish(buffer)
+			t.finish(buffer, emit)
 		case '\r':
 			buffer.afterCR = true
 		default:
@@ -129,7 +132,8 @@ func (t *Tail) scan(buffer *lineBuffer, output []byte) {
 	}
 }
 
-func (t *Tail) finish(buffer *lineBuffer) {
+// finish empties the buffer, and passes its cleaned line to emit unless that is blank.
+func (t *Tail) finish(buffer *lineBuffer, emit func(line string)) {
 	line := string(buffer.text)
 	if buffer.cut {
 		line = t.redactor.CleanCut(line) + cutMark
@@ -137,9 +141,12 @@ func (t *Tail) finish(buffer *lineBuffer) {
 		line = t.redactor.Clean(line)
 	}
 	buffer.reset()
-	if strings.TrimSpace(line) == "" {
-		return
+	if strings.TrimSpace(line) != "" {
+		emit(line)
 	}
+}
+
+func (t *Tail) keepAndReport(line string) {
 	t.keep(line)
 	if t.onLine != nil {
 		t.onLine(line)

@@ -75,7 +75,8 @@ func Escape(text string, chosen func(rune) bool) string {
 	return string(out)
 }
 
-// Invisible chooses what JSON lets stand though a terminal obeys it, such as C1 controls and changes of direction.
+// Invisible reports whether r is an unprintable character that JSON leaves unescaped, such as a C1 control or a
+// change of direction. A terminal would obey it.
 func Invisible(r rune) bool { return r > '~' && !unicode.IsPrint(r) }
 
 func unquote(quoted string) string { return quoted[1 : len(quoted)-1] }

@@ -13,7 +13,7 @@ const sieveBits = 13
 // of which a team has several for each person.
 type index struct {
 	uses map[string]int // how many times each spelling has been added
-	// lengths has, for the first bytes of each spelling, how many spellings of each length begin so.
+	// lengths counts the spellings by their first minSecret bytes, and then by their length.
 	lengths map[string]map[int]int
 	// sieve counts the spellings by a hash of their first bytes, which rules out most places without a map.
 	sieve *[1 << sieveBits]int32
@@ -26,7 +26,9 @@ func sieveSlot(text string) uint32 {
 
 func (ix *index) add(secrets []string) {
 	if ix.uses == nil {
-		ix.uses, ix.lengths, ix.sieve = map[string]int{}, map[string]map[int]int{}, new([1 << sieveBits]int32)
+		ix.uses = map[string]int{}
+		ix.lengths = map[string]map[int]int{}
+		ix.sieve = new([1 << sieveBits]int32)
 	}
 	for _, spelling := range allSpellings(secrets) {
 		start := spelling[:minSecret]

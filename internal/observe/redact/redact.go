@@ -124,8 +124,8 @@ func (r *Redactor) findKnown(text string) []span {
 	return r.index.find(text)
 }
 
-// unfinishedSecret returns where text ends in the beginning of a secret, or
-// its length if it does not.
+// unfinishedSecret finds an ending of text that is the beginning of a secret.
+// It returns where that ending begins, or the length of text if there is none.
 func (r *Redactor) unfinishedSecret(text string) int {
 	r.mu.RLock()
 	defer r.mu.RUnlock()

@@ -11,7 +11,7 @@ const (
 	retiredLife = time.Hour
 	// maxRetired is how many replacements a source remembers, however fast they come.
 	maxRetired = 32
-	// sweepPause spaces the looks at all sources for secrets that can be forgotten.
+	// sweepPause is the least time between two searches of all sources for secrets that can be forgotten.
 	sweepPause = time.Minute
 )
 

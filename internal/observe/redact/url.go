@@ -40,8 +40,8 @@ func urlCredentials(text string) []span {
 	return spans
 }
 
-// unfinishedAuthority returns where text ends in what an "@" would have shown
-// to be a URL's user information, or its length if it does not.
+// unfinishedAuthority finds a URL that is cut off before a possible "@", so that its end may be a user or a password.
+// It returns where that part begins, or the length of text if there is none.
 func unfinishedAuthority(text string) int {
 	if match := openAuthorityPattern().FindStringSubmatchIndex(text); match != nil {
 		return match[2]

@@ -2,7 +2,6 @@ package status
 
 import (
 	"fmt"
-	"time"
 
 	"patchbay/internal/call"
 	"patchbay/internal/catalog"
@@ -13,7 +12,7 @@ import (
 	"patchbay/registry"
 )
 
-// Instance is a Server with its place among the others.
+// Instance is the state of a Server together with its settings, its pins and its current load.
 type Instance struct {
 	Server
 	Settings  *config.Server
@@ -34,10 +33,10 @@ func (i Instance) Source() registry.Source {
 // User returns the name of the identity that an instance of user scope runs for. It is "" for any other.
 func (i Instance) User() string { return i.Settings.Launch.Identity.Name }
 
-// toolsThatAre returns the tools that are hidden for the given reason, or with none those that are shown.
-func (i Instance) toolsThatAre(hidden registry.Reason) (tools []*call.Item) {
+// toolsHiddenFor returns the tools that are hidden for a reason. The empty reason gives those that are shown.
+func (i Instance) toolsHiddenFor(reason registry.Reason) (tools []*call.Item) {
 	for _, tool := range registry.Transform(i.Source(), catalog.Tools, nil) {
-		if tool.Hidden == hidden {
+		if tool.Hidden == reason {
 			tools = append(tools, tool.Item)
 		}
 	}
@@ -46,14 +45,14 @@ func (i Instance) toolsThatAre(hidden registry.Reason) (tools []*call.Item) {
 
 // Tools returns the server's own names for the tools that it offers now.
 func (i Instance) Tools() (names []string) {
-	for _, tool := range i.toolsThatAre("") {
+	for _, tool := range i.toolsHiddenFor("") {
 		names = append(names, tool.Key)
 	}
 	return names
 }
 
 // Withheld returns the tools that differ from their pins.
-func (i Instance) Withheld() []pin.Change { return i.Pins.Changes(i.toolsThatAre(registry.Unpinned)) }
+func (i Instance) Withheld() []pin.Change { return i.Pins.Changes(i.toolsHiddenFor(registry.Unpinned)) }
 
 // PinNote says why tools are withheld, or returns "". It quotes nothing of theirs, since a model may read it.
 func (i Instance) PinNote() string {
@@ -65,19 +64,6 @@ func (i Instance) PinNote() string {
 		return fmt.Sprintf("has %d of its tools withheld, because %s; 'patchbay approve %s' shows them", n, why, i.Name)
 	}
 	return ""
-}
-
-// Waiting is a call that waits for a person's approval.
-type Waiting struct {
-	ID        string    `json:"id"`
-	Server    string    `json:"server"`
-	Tool      string    `json:"tool"`
-	Arguments string    `json:"arguments"` // as indented JSON
-	Since     time.Time `json:"since"`
-	// Client is the name that the client gives itself, and its identity if it has one. It may be empty.
-	Client string `json:"client,omitempty"`
-	// Deadline is when the call is refused. It is zero for a call that waits without limit.
-	Deadline time.Time `json:"deadline,omitzero"`
 }
 
 // Advice returns the next step for a person whose server is not serving, or "".
@@ -100,8 +86,8 @@ func (i Instance) Advice() string {
 		return "Supply what is missing, in the config or in the environment that patchbay runs in."
 	case i.Confined():
 		return "It is confined, with sandbox: " + i.Settings.Launch.Sandbox.String() +
-			". Beyond that it has only the " +
-			"system's folders, its runtime and a private home. Grant what it lacks, such as the folder of its code."
+			". Beyond that it has only the system's folders, its runtime and a private home. " +
+			"Grant what it lacks, such as the folder of its code."
 	case i.Settings.Launch.Transport == config.Stdio:
 		return "Check its command, args and cwd by running them in a terminal. " +
 			"If that works, give it the variables that it needs with env or inheritEnv."

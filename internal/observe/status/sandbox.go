@@ -34,13 +34,14 @@ func RefusalNote(rules *config.Sandbox, refusals []egress.Refusal) string {
 		if r.Private {
 			name += " (a private address, which no wildcard allows)"
 		}
-		names, wanted = append(names, name), append(wanted, r.To)
+		names = append(names, name)
+		wanted = append(wanted, r.To)
 	}
 	return fmt.Sprintf("was refused connections to %s; to allow them, give its sandbox this line: network: %s",
 		strings.Join(names, ", "), config.HostList(wanted))
 }
 
-// RefusedHosts returns those that the server has been refused, and would be again.
+// RefusedHosts returns the hosts that the server has been refused, and would be again.
 func (i Instance) RefusedHosts() (hosts []string) {
 	for _, r := range StillRefused(i.Settings.Launch.Sandbox, i.Refusals) {
 		hosts = append(hosts, r.To.String())

@@ -39,7 +39,7 @@ type Server struct {
 	Era       string
 	StartTime time.Duration
 	Restarts  int
-	Falls     int // failures ever, which tells a new one from the last
+	Falls     int // how often it has ever failed, which tells a new failure from the previous one
 	// LastError completes a sentence about the server. Any further lines quote its stderr.
 	LastError string
 	// LacksSecret says that LastError is about a secret that could not be fetched.
@@ -50,4 +50,25 @@ type Server struct {
 func (s Server) Cause() string {
 	cause, _, _ := strings.Cut(s.LastError, "\n")
 	return cause
+}
+
+// Uptime returns how long a server has been ready, or 0.
+func (s Server) Uptime() time.Duration {
+	if s.State != Ready {
+		return 0
+	}
+	return time.Since(s.Since)
+}
+
+// Waiting is a call that waits for a person's approval.
+type Waiting struct {
+	ID        string    `json:"id"`
+	Server    string    `json:"server"`
+	Tool      string    `json:"tool"`
+	Arguments string    `json:"arguments"` // as indented JSON
+	Since     time.Time `json:"since"`
+	// Client is the name that the client gives itself, and its identity if it has one. It may be empty.
+	Client string `json:"client,omitempty"`
+	// Deadline is when the call is refused. It is zero for a call that waits without limit.
+	Deadline time.Time `json:"deadline,omitzero"`
 }

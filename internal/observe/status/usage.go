@@ -21,14 +21,6 @@ type Period struct {
 	Spent         time.Duration
 }
 
-// Uptime returns how long a server has been ready, or 0.
-func (s Server) Uptime() time.Duration {
-	if s.State != Ready {
-		return 0
-	}
-	return time.Since(s.Since)
-}
-
 // Brief writes a duration with no more digits than a person takes in at a glance.
 func Brief(d time.Duration) string {
 	const day = 24 * time.Hour
