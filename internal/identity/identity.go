@@ -22,11 +22,12 @@ type Identity struct {
 	Key string `json:"key"`
 }
 
-// OfToken returns the holder of a static token. The secret counts, because nothing else can show
+// OfToken returns the holder of a static token. The secret is part of the Key, because nothing else can show
 // that a name has passed to another person while patchbay was not running.
 func OfToken(name, secret string) Identity { return newIdentity(tokenPrefix+name, secret) }
 
-// OfSubject returns a subject of an OpenID provider. Another provider may give the same subject to somebody else.
+// OfSubject returns a subject of an OpenID provider. The issuer is part of the Key, because another provider may give
+// the same subject to somebody else.
 func OfSubject(issuer, subject string) Identity { return newIdentity(subjectPrefix+subject, issuer) }
 
 func newIdentity(name, distinction string) Identity {

@@ -34,7 +34,8 @@ var (
 	}
 )
 
-// Offer lets a caller whose call lacked a login make one, if its client can ask. It reports whether that was done.
+// Offer asks the caller to log in to a server, if its client can send its user to a link.
+// It reports whether the caller has logged in.
 func (s *Service) Offer(ctx context.Context, c *call.Call, server string) bool {
 	if !era.CanAnswer(c.Caller, call.Elicit, urlMode) {
 		return false
@@ -48,11 +49,12 @@ func (s *Service) Offer(ctx context.Context, c *call.Call, server string) bool {
 }
 
 // Ask sends the person to a link by URL elicitation, and then asks for the code in a form.
-// A form may hold no credential, and the code is none: it is good for nothing without the caller's own.
+// The protocol forbids asking for a credential in a form. The code is not one, since only this caller can use it.
 func (l *Login) Ask(ctx context.Context, c *call.Call, link string) error {
 	ctx, cancel := context.WithTimeout(ctx, oauth.PendingLife)
 	defer cancel()
-	before, id := l.account.LoginID(), wire.Field("elicitationId", wire.String(rand.Text()))
+	loginBefore := l.account.LoginID()
+	id := wire.Field("elicitationId", wire.String(rand.Text()))
 	message := fmt.Sprintf("Log in to %q, so that patchbay can use it as you. The last page shows a code.", l.server)
 	visit := append(wire.Object{id, wire.Field("url", wire.String(link))}, urlMode...)
 	switch answer := ask(ctx, c, visit, message); {
@@ -61,7 +63,7 @@ func (l *Login) Ask(ctx context.Context, c *call.Call, link string) error {
 	case !accepted(answer):
 		return ErrDeclined
 	}
-	err := l.askForCode(ctx, c, before)
+	err := l.askForCode(ctx, c, loginBefore)
 	if err == nil && era.Of(c.Caller.Version) == era.Legacy {
 		c.Peer.Notify(call.ElicitationDone, wire.Object{id})
 	}

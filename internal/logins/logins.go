@@ -38,7 +38,7 @@ func New(store oauth.Store, m *instances.Manager, log hclog.Logger) *Service {
 	return &Service{store: store, instances: m, log: log}
 }
 
-// Takes reports whether a caller's own settings of a server let that caller log in to it by a link.
+// Takes reports whether a server takes a login by a link. The settings must be those of the caller's own instance.
 func Takes(settings *config.Server) bool {
 	launch := settings.Launch
 	return !launch.Identity.IsOperator() && oauth.Applies(launch) && !launch.OAuth.Machine
@@ -50,7 +50,7 @@ type Login struct {
 	member   *instances.Member
 	account  *oauth.Account
 	server   string
-	identity string // its name
+	identity string // the caller's name, for the log
 }
 
 // Of returns a caller's login to the named server. Its error is for the caller to read.
@@ -128,7 +128,7 @@ func (l *Login) Confirm(ctx context.Context, code string) error {
 		return l.service.masked(err)
 	}
 	l.service.log.Info("logged in", "server", l.server, "identity", l.identity)
-	l.follow(ctx)
+	l.applyToServer(ctx)
 	return nil
 }
 
@@ -137,13 +137,13 @@ func (l *Login) Logout(ctx context.Context) (had bool, err error) {
 	had, err = l.account.Logout(ctx)
 	if had && (err == nil || errors.Is(err, oauth.ErrNotRevoked)) {
 		l.service.log.Info("logged out", "server", l.server, "identity", l.identity)
-		l.follow(ctx)
+		l.applyToServer(ctx)
 	}
 	return had, l.service.masked(err)
 }
 
-// follow waits for the server no longer than a call would.
-func (l *Login) follow(ctx context.Context) {
+// applyToServer has the server's instance take up a login or logout. It waits no longer than a call would.
+func (l *Login) applyToServer(ctx context.Context) {
 	if wait := l.member.Settings.ReadyWait; wait > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, wait)
@@ -158,7 +158,8 @@ func (l *Login) Instructions() string {
 		"server %q and that code. The link works for %v minutes.", Tool, l.server, oauth.PendingLife.Minutes())
 }
 
-// Prune removes the pending logins that have expired, now and until none is left, since they may hold tokens.
+// Prune removes the pending logins that have expired, since they may hold tokens.
+// It runs again each minute for as long as any login is pending.
 func (s *Service) Prune() {
 	s.mu.Lock()
 	s.pruning = nil

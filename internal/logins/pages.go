@@ -6,6 +6,7 @@ import (
 	"errors"
 	"html/template"
 	"net/http"
+	"net/url"
 	"sync"
 
 	"patchbay/internal/config"
@@ -46,11 +47,19 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if id := r.PathValue("page"); id == callbackPage {
 		s.serveCallback(w, r)
-	} else if invitation, _, err := s.invitation(id); err != nil {
-		s.showProblem(w, err)
 	} else {
-		http.Redirect(w, r, invitation.Page, http.StatusSeeOther)
+		s.serveLink(w, r, id)
 	}
+}
+
+// serveLink sends the browser on to the issuer's login page.
+func (s *Service) serveLink(w http.ResponseWriter, r *http.Request, id string) {
+	invitation, _, err := s.invitation(id)
+	if err != nil {
+		s.showProblem(w, err)
+		return
+	}
+	http.Redirect(w, r, invitation.Page, http.StatusSeeOther)
 }
 
 // invitation returns what a link stands for, unless its person or its server has left the config.
@@ -74,7 +83,7 @@ func (s *Service) serveCallback(w http.ResponseWriter, r *http.Request) {
 		s.showProblem(w, err)
 		return
 	}
-	code, err := s.answer(r.Context(), settings, r)
+	code, err := s.codeFor(r.Context(), settings, answer)
 	if err != nil {
 		s.log.Warn("a login failed", "server", invitation.Server, "identity", invitation.Identity.Name, "error", err)
 		s.showProblem(w, err)
@@ -87,13 +96,14 @@ func (s *Service) serveCallback(w http.ResponseWriter, r *http.Request) {
 	})
 }
 
-func (s *Service) answer(ctx context.Context, settings *config.Server, r *http.Request) (code string, err error) {
+// codeFor takes the issuer's answer, and returns the code that the person must give to their client.
+func (s *Service) codeFor(ctx context.Context, settings *config.Server, answer url.Values) (string, error) {
 	account, err := s.accountOf(ctx, settings)
 	if err != nil { // its text may quote the config, and the reader may be anybody
 		s.log.Warn("a server's settings are incomplete", "server", settings.Name, "error", err)
 		return "", errors.New("patchbay lacks a setting of the server; its log says which")
 	}
-	return account.Answer(ctx, r.URL.Query())
+	return account.Answer(ctx, answer)
 }
 
 func (s *Service) showProblem(w http.ResponseWriter, err error) {

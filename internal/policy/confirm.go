@@ -19,7 +19,8 @@ const (
 	answerTime = 2 * time.Minute
 	// silentAnswerTime replaces it when the client can be told nothing meanwhile. Most clients give up after 60 s.
 	silentAnswerTime = 50 * time.Second
-	// maxShown is the most arguments that are put before a person. Nobody agrees to a part of them.
+	// maxShown is the most bytes of arguments that are put before a person. A larger call is refused, since nobody
+	// should agree to arguments of which they have seen only a part.
 	maxShown = 1 << 20
 )
 

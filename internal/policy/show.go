@@ -2,8 +2,10 @@ package policy
 
 import (
 	"bytes"
+	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/go-json-experiment/json/jsontext"
@@ -28,21 +30,21 @@ func clientName(caller *call.Caller) string {
 
 // label makes one short line of a name that a client or a server has chosen.
 func label(name string) string {
-	var line []rune
-	for _, r := range strings.Join(strings.Fields(redact.Printable(name)), " ") {
-		if len(line) == maxLabel {
-			return string(line) + "…"
-		}
-		line = append(line, r)
+	line := oneLine(name)
+	if utf8.RuneCountInString(line) > maxLabel {
+		return fmt.Sprintf("%.*s…", maxLabel, line)
 	}
-	return string(line)
+	return line
 }
+
+// oneLine makes text printable, and turns each run of white space into one space.
+func oneLine(text string) string { return strings.Join(strings.Fields(redact.Printable(text)), " ") }
 
 // Diff shows a person how tools differ from their pins.
 func Diff(changes []pin.Change) string {
 	var diffs []string
 	for _, change := range changes {
-		trusted, name := "", strings.Join(strings.Fields(redact.Printable(change.Name)), " ")
+		trusted, name := "", oneLine(change.Name)
 		if change.Trusted != nil {
 			trusted = legible(change.Trusted) + "\n"
 		}
@@ -55,7 +57,7 @@ func Diff(changes []pin.Change) string {
 // letters however they were escaped, and with invisible characters spelled out.
 func legible(v wire.Value) string {
 	options := []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
-	if indentation(v, options) <= max(4*len(v), 64<<10) {
+	if indentSteps(v, options) <= max(4*len(v), 64<<10) {
 		options = append(options, jsontext.WithIndent("  "))
 	}
 	formatted, _ := jsontext.AppendFormat(nil, v, options...) // a Value is valid
@@ -65,11 +67,13 @@ func legible(v wire.Value) string {
 	})
 }
 
-// indentation is about how many steps of it v would take, which can be its depth times its length.
-func indentation(v wire.Value, options []jsontext.Options) (steps int) {
-	for tokens := jsontext.NewDecoder(bytes.NewReader(v), options...); ; steps += tokens.StackDepth() {
+// indentSteps estimates how many steps of indentation v would take in all. That can be its depth times its length.
+func indentSteps(v wire.Value, options []jsontext.Options) (steps int) {
+	tokens := jsontext.NewDecoder(bytes.NewReader(v), options...)
+	for {
 		if _, err := tokens.ReadToken(); err != nil {
 			return steps
 		}
+		steps += tokens.StackDepth()
 	}
 }

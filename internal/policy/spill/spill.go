@@ -138,14 +138,17 @@ func (s *Store) Read(caller *call.Caller, handle string, offset, length int64) (
 		return Page{}, errors.Join(err, fmt.Errorf("the result has only %d bytes", size))
 	}
 	data, err := io.ReadAll(io.NewSectionReader(file, offset, length+2*utf8.UTFMax))
-	boundary := func(at int) int {
-		for limit := at + utf8.UTFMax; at < min(limit, len(data)) && !utf8.RuneStart(data[at]); {
-			at++
-		}
-		return min(at, len(data))
-	}
-	start, end := boundary(0), boundary(int(length))
+	start, end := nextRuneStart(data, 0), nextRuneStart(data, int(length))
 	return Page{string(data[start:end]), offset + int64(start), offset + int64(end), size}, err
+}
+
+// nextRuneStart moves a position forward until it splits no character. It stays within data.
+func nextRuneStart(data []byte, at int) int {
+	limit := min(at+utf8.UTFMax, len(data))
+	for at < limit && !utf8.RuneStart(data[at]) {
+		at++
+	}
+	return min(at, len(data))
 }
 
 // Prune removes the results that are too old, and then the oldest until there is room for more bytes.
@@ -158,8 +161,10 @@ func (s *Store) Prune(more int64) {
 		}
 	}
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	total := more
 	for _, file := range files {
-		if more += file.Size(); more > maxTotal || time.Since(file.ModTime()) > maxAge {
+		total += file.Size()
+		if total > maxTotal || time.Since(file.ModTime()) > maxAge {
 			_ = os.Remove(filepath.Join(s.dir, file.Name())) // another instance may have been first
 		}
 	}

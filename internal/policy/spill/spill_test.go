@@ -53,13 +53,15 @@ func TestPagesEndBetweenCharactersAndAddUp(t *testing.T) {
 func TestTheStandInKeepsWhatIsSmall(t *testing.T) {
 	s := newStore(t)
 	typed := &call.Item{Definition: wire.Value(`{"outputSchema":{}}`).Object()}
-	standIn := s.Bound(caller, typed, large.With("structuredContent", wire.Value(`{"n":1}`)).With("_meta", wire.Value(`{"k":1}`)), 1000)
+	structured := large.With("structuredContent", wire.Value(`{"n":1}`)).With("_meta", wire.Value(`{"k":1}`))
+	standIn := s.Bound(caller, typed, structured, 1000)
 	assert.Equal(t, `{"n":1}`, string(standIn.Get("structuredContent")))
 	assert.Equal(t, `1`, string(standIn.Meta().Get("k")))
 	assert.Nil(t, standIn.Get("isError"))
 
 	assert.True(t, s.Bound(caller, nil, large.With("isError", wire.True), 10).Get("isError").IsTrue())
-	assert.Equal(t, `"complete"`, string(s.Bound(caller, nil, large.With("resultType", wire.String("complete")), 10).Get("resultType")))
+	complete := large.With("resultType", wire.String("complete"))
+	assert.Equal(t, `"complete"`, string(s.Bound(caller, nil, complete, 10).Get("resultType")))
 
 	wide := large
 	for i := range 1000 {
@@ -80,7 +82,9 @@ func TestWhatIsNotSavedPassesWhole(t *testing.T) {
 
 func TestPruneRemovesTheOldAndThenTheOldest(t *testing.T) {
 	s := newStore(t)
-	for name, age := range map[string]time.Duration{"a": time.Hour, "b": 2 * time.Hour, "c": 23 * time.Hour, "d": 25 * time.Hour} {
+	for name, age := range map[string]time.Duration{
+		"a": time.Hour, "b": 2 * time.Hour, "c": 23 * time.Hour, "d": 25 * time.Hour,
+	} {
 		require.NoError(t, os.WriteFile(s.path(name), make([]byte, 100), 0o600))
 		require.NoError(t, os.Chtimes(s.path(name), time.Time{}, time.Now().Add(-age)))
 	}
