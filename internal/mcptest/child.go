@@ -85,7 +85,7 @@ func runOrders(address string) error {
 					_ = reports.Encode(report{Event: Terminated})
 				}
 			}()
-			_ = reports.Encode(report{Event: armed})
+			_ = reports.Encode(report{Event: catchingTerm})
 		case next.Fork:
 			if err := fork(address); err != nil {
 				return err

@@ -171,7 +171,9 @@ func (c *Client) Await(method string, n int) Message {
 // AwaitReply waits for the response that has an id.
 func (c *Client) AwaitReply(id JSON) Message {
 	c.t.Helper()
-	return c.Messages.Await(c.t, "the response to "+string(id), 1, func(m Message) bool {
-		return m.Method == "" && m.ID == id
-	})
+	return c.Messages.Await(c.t, "the response to "+string(id), 1, isResponseTo(id))
+}
+
+func isResponseTo(id JSON) func(Message) bool {
+	return func(m Message) bool { return m.Method == "" && m.ID == id }
 }

@@ -80,7 +80,8 @@ func (l *Log[T]) At(index int, deadline time.Time) (event T, ok bool) {
 func (l *Log[T]) Await(t testing.TB, what string, n int, match func(T) bool) T {
 	t.Helper()
 	timeout := time.After(Patience)
-	for seen, found := 0, 0; ; {
+	seen, found := 0, 0
+	for {
 		events, grown := l.snapshot()
 		for _, event := range events[seen:] {
 			if match != nil && !match(event) {

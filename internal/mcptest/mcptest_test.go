@@ -112,7 +112,8 @@ func TestServerSatisfiesTheOfficialClient(t *testing.T) {
 			t.Parallel()
 			s := NewServer(t, "a", tt.era)
 			s.PageSize = 2
-			session, err := mcp.NewClient(&mcp.Implementation{Name: "sdk"}, nil).Connect(t.Context(), tt.transport(t, s), nil)
+			client := mcp.NewClient(&mcp.Implementation{Name: "sdk"}, nil)
+			session, err := client.Connect(t.Context(), tt.transport(t, s), nil)
 			require.NoError(t, err)
 			defer session.Close()
 			assert.EqualValues(t, tt.era, session.InitializeResult().ProtocolVersion)

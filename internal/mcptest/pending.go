@@ -20,7 +20,7 @@ func (p *Pending) Wait() Message {
 
 // Answered reports whether a response has come.
 func (p *Pending) Answered() bool {
-	return len(p.client.Messages.Filter(func(m Message) bool { return m.Method == "" && m.ID == p.ID })) > 0
+	return len(p.client.Messages.Filter(isResponseTo(p.ID))) > 0
 }
 
 // Cancel cancels the request as the client's era and transport do.

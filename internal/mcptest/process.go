@@ -18,9 +18,9 @@ type Event string
 
 // What a Process reports.
 const (
-	StdinClosed Event = "stdin closed"
-	Terminated  Event = "SIGTERM" // only a Stubborn process survives to report it
-	armed       Event = "catching SIGTERM"
+	StdinClosed  Event = "stdin closed"
+	Terminated   Event = "SIGTERM" // only a Stubborn process survives to report it
+	catchingTerm Event = "catching SIGTERM"
 )
 
 // Process is one run of a Server as a child, or a helper that such a run forked.
@@ -134,7 +134,8 @@ func (p *Process) serve() {
 	if prepare != nil {
 		prepare(p)
 	}
-	s.serveLines(&session{ctx: p.ctx, process: p, send: func(frame JSON) { p.Stdout(string(frame) + "\n") }}, stdin{p})
+	send := func(frame JSON) { p.Stdout(string(frame) + "\n") }
+	s.serveLines(&session{ctx: p.ctx, process: p, send: send}, stdin{p})
 	if !p.stubborn.Load() {
 		p.order(order{Exit: true})
 	}
@@ -183,7 +184,7 @@ func (p *Process) Stubborn() {
 	p.server.t.Helper()
 	p.stubborn.Store(true)
 	p.order(order{CatchTerm: true})
-	p.AwaitEvent(armed)
+	p.AwaitEvent(catchingTerm)
 }
 
 // Fork makes the process start a helper that shares its standard streams.
