@@ -54,7 +54,8 @@ func (e *Entry) Methods() []Method {
 		methods = append(methods, Method{Kind: p.kind(), Target: p.identifier(), packaged: &p})
 	}
 	for _, r := range e.remotes {
-		if method := (Method{Kind: r.kind(), Target: r.URL, remote: &r}); method.Kind == "sse" {
+		method := Method{Kind: r.kind(), Target: r.URL, remote: &r}
+		if method.Kind == "sse" {
 			sse = append(sse, method)
 		} else {
 			methods = append(methods, method)
@@ -65,6 +66,18 @@ func (e *Entry) Methods() []Method {
 		methods[i].Number = i + 1
 	}
 	return methods
+}
+
+// Kinds returns the kinds of the entry's packages, and "remote" if it has any of those.
+func (e *Entry) Kinds() (kinds []string) {
+	for _, p := range e.packages {
+		kinds = append(kinds, p.kind())
+	}
+	if len(e.remotes) > 0 {
+		kinds = append(kinds, "remote")
+	}
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
 }
 
 // Choose returns the first method that the request allows and that converts. It asks nothing.
@@ -97,7 +110,7 @@ func (e *Entry) Choose(request Request) (Method, error) {
 
 // Convert returns the plan for one of the entry's methods. It starts and contacts nothing.
 func (e *Entry) Convert(method Method, request Request) (*Plan, error) {
-	c := &converter{request: request, answers: map[[3]string]Value{}, uses: map[string]int{}}
+	c := &converter{request: request, answers: map[variableKey]Value{}, uses: map[string]int{}}
 	if method.remote != nil {
 		c.convertRemote(*method.remote)
 	} else {
@@ -113,11 +126,14 @@ func (e *Entry) Convert(method Method, request Request) (*Plan, error) {
 type converter struct {
 	request  Request
 	plan     Plan
-	answers  map[[3]string]Value // by name, description and default, so that a {variable} is asked for once
-	uses     map[string]int      // how many inputs wanted each name for their variable
+	answers  map[variableKey]Value // so that each {variable} is asked for once
+	uses     map[string]int        // how many inputs wanted each name for their variable
 	textSize int
 	err      error
 }
+
+// A variableKey tells a {variable} from another of the same name.
+type variableKey struct{ name, description, defaultValue string }
 
 func (c *converter) failf(format string, args ...any) {
 	c.err = cmp.Or(c.err, fmt.Errorf(format, args...))
@@ -127,24 +143,12 @@ func (c *converter) warnf(format string, args ...any) {
 	c.plan.Warnings = append(c.plan.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (c *converter) tooMany(inputs ...[]input) bool {
+// limitInputs fails the conversion if the lists hold too many inputs in all.
+func (c *converter) limitInputs(inputs ...[]input) {
 	if len(slices.Concat(inputs...)) > maxInputs {
 		c.failf("it has more than %d arguments, variables and headers", maxInputs)
 	}
-	return c.err != nil
 }
 
 // excerpt quotes text from an entry for a message.
 func excerpt(text string) string { return Text(fmt.Sprintf("%.200s", text)).String() }
-
-// Kinds returns the kinds of the entry's packages, and "remote" if it has any of those.
-func (e *Entry) Kinds() (kinds []string) {
-	for _, p := range e.packages {
-		kinds = append(kinds, p.kind())
-	}
-	if len(e.remotes) > 0 {
-		kinds = append(kinds, "remote")
-	}
-	slices.Sort(kinds)
-	return slices.Compact(kinds)
-}

@@ -46,7 +46,7 @@ func (c *converter) addEnv(variable input) {
 	name := variable.Name
 	hasValue := variable.IsRequired || variable.Value != "" || variable.Default != ""
 	switch {
-	case c.plan.settings.has(name):
+	case c.plan.settings.has(name): // the user has set it, or the entry names it twice
 	case !envName().MatchString(name):
 		c.warnf("left out the variable %s, whose name is not valid", excerpt(name))
 	case hasValue && steersLauncher(name):

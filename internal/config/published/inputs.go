@@ -30,7 +30,7 @@ type slot struct {
 	remote   bool   // it is a URL or a header
 }
 
-// slotFor names a variable after the server, so that an entry cannot help itself to one such as GITHUB_TOKEN.
+// slotFor names a variable after the server, so that an entry cannot read an existing one such as GITHUB_TOKEN.
 func (c *converter) slotFor(label string) slot {
 	label = fmt.Sprintf("%.64s", label)
 	prefix, name := variableName(c.request.Name)+"_", variableName(label)
@@ -72,16 +72,16 @@ func defaultOf(in input) string {
 	return string(in.Default)
 }
 
-// text admits text from the entry to the plan.
+// text checks a text from the entry, and returns it as a literal Value.
 func (c *converter) text(text string) Value {
 	if strings.ContainsRune(text, 0) {
 		c.failf("a value holds a NUL character")
 	}
-	c.count(len(text))
+	c.addTextSize(len(text))
 	return Text(text)
 }
 
-func (c *converter) count(size int) {
+func (c *converter) addTextSize(size int) {
 	c.textSize += size
 	if c.textSize > maxTextSize {
 		c.failf("its values are larger than %d KiB", maxTextSize>>10)
@@ -127,7 +127,9 @@ func variableAt(in input, span []int, at slot) (input, bool) {
 	name := template[span[0]+1 : span[1]-1]
 	variable, declared := in.Variables[name]
 	if !declared {
-		if !at.remote && !in.IsSecret || strings.HasSuffix(template[:span[0]], "$") {
+		mayBeUndeclared := at.remote || in.IsSecret
+		isShellSyntax := strings.HasSuffix(template[:span[0]], "$")
+		if !mayBeUndeclared || isShellSyntax {
 			return input{}, false
 		}
 		variable.IsRequired = true
@@ -145,9 +147,9 @@ func (c *converter) variableValue(variable input) Value {
 	if variable.Default != "" && !variable.IsRequired {
 		return c.text(defaultOf(variable))
 	}
-	key := [...]string{variable.Name, variable.Description, string(variable.Default)}
+	key := variableKey{variable.Name, variable.Description, string(variable.Default)}
 	if known, ok := c.answers[key]; ok {
-		c.count(known.size())
+		c.addTextSize(known.size())
 		return known
 	}
 	c.answers[key] = c.require(variable, c.slotFor(variable.Name))

@@ -53,7 +53,8 @@ func launcherFor(kind string) (launcher, bool) {
 }
 
 const (
-	// The launchers take these for a local file, and for Python itself.
+	// A launcher would take a name that matches archive for a local file, and uvx one that matches interpreter
+	// for Python itself.
 	archive     = `(?i).*\.(tgz|tar|tar\.\w+|whl|zip)`
 	interpreter = `(?i)(pythonw?|cpython|pypy|graalpy|pyodide)[\d.]*`
 

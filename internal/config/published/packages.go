@@ -16,7 +16,8 @@ func (c *converter) convertPackage(p packaged, entryVersion string) {
 	case len(c.request.Headers) > 0:
 		c.failf("a package takes no --header")
 	}
-	if c.tooMany(p.RuntimeArguments, p.PackageArguments, p.EnvironmentVariables) {
+	c.limitInputs(p.RuntimeArguments, p.PackageArguments, p.EnvironmentVariables)
+	if c.err != nil {
 		return
 	}
 
@@ -35,36 +36,36 @@ func (c *converter) convertPackage(p packaged, entryVersion string) {
 
 	c.plan.command = l.command
 	c.plan.settings = slices.Clone(c.request.Env)
-	for _, variable := range slices.Concat(p.EnvironmentVariables, c.siftRuntimeArguments(p, l)) {
+	for _, variable := range slices.Concat(p.EnvironmentVariables, c.envOfRuntimeArguments(p, l)) {
 		c.addEnv(variable)
 	}
 	var serverArgs []Value
 	for _, arg := range p.PackageArguments {
 		serverArgs = append(serverArgs, c.argument(arg)...)
 	}
-	serverArgs = append(serverArgs, each(Expanding, c.request.Args...)...)
+	serverArgs = append(serverArgs, valuesOf(Expanding, c.request.Args...)...)
 	c.plan.args = c.commandLine(l, pinned, serverArgs)
 }
 
 // commandLine puts the server's arguments where the launcher no longer reads them.
 // For npx, uvx and docker that is after the package. dnx reads on until --.
 func (c *converter) commandLine(l launcher, pinned string, serverArgs []Value) []Value {
-	args := each(Text, l.before...)
+	args := valuesOf(Text, l.before...)
 	if l.command == "docker" {
 		for _, variable := range c.plan.settings { // only by name, so that no list of processes shows a value
-			args = append(args, each(Text, "-e", variable.Name)...)
+			args = append(args, valuesOf(Text, "-e", variable.Name)...)
 		}
 	}
-	args = append(args, each(Expanding, c.request.LauncherArgs...)...)
+	args = append(args, valuesOf(Expanding, c.request.LauncherArgs...)...)
 	args = append(args, Text(pinned))
-	args = append(args, each(Text, l.after...)...)
+	args = append(args, valuesOf(Text, l.after...)...)
 	if l.command == "dnx" && len(serverArgs) > 0 {
 		args = append(args, Text("--"))
 	}
 	return append(args, serverArgs...)
 }
 
-func each(value func(string) Value, words ...string) (values []Value) {
+func valuesOf(value func(string) Value, words ...string) (values []Value) {
 	for _, word := range words {
 		values = append(values, value(word))
 	}
@@ -87,8 +88,9 @@ func (c *converter) argument(arg input) []Value {
 	value := c.resolve(arg, at)
 	var words []Value
 	for value != nil {
-		words = append(append(words, flag...), value)
-		// A reference stands for one value, so nobody is there to give more.
+		words = append(words, flag...)
+		words = append(words, value)
+		// If a variable stands in for the value, nobody has answered, and so nobody is asked for another.
 		if !arg.IsRepeated || !arg.IsRequired || arg.Value != "" || value[0].expands {
 			break
 		}

@@ -22,7 +22,8 @@ func (c *converter) convertRemote(r remote) {
 	if len(request.Env)+len(request.Args)+len(request.LauncherArgs) > 0 || request.Pin != "" {
 		c.failf("a remote server takes no --env, --pin or arguments")
 	}
-	if c.tooMany(r.Headers) {
+	c.limitInputs(r.Headers)
+	if c.err != nil {
 		return
 	}
 

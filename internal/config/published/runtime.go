@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// siftRuntimeArguments passes none of them on, since a launcher's flags can run another program or open the host
-// to a container. It returns the variables that docker's -e would set, and reports what else is lost.
-func (c *converter) siftRuntimeArguments(p packaged, l launcher) (env []input) {
+// envOfRuntimeArguments returns the variables that an entry sets with docker's -e, and warns of its other arguments
+// for the launcher. None of those is passed on, since they can run another program or open the host to a container.
+func (c *converter) envOfRuntimeArguments(p packaged, l launcher) (env []input) {
 	var leftOut []string
 	args := p.RuntimeArguments
 	for i := 0; i < len(args); i++ {

@@ -10,8 +10,8 @@ import (
 	"patchbay/internal/lazy"
 )
 
-// The config has no escape for a leading ~, or for a $ before a reference. The fallback of a variable that nobody
-// sets does the job.
+// The config has no escape for a leading ~, or for a $ before a reference. These stand in: each is a reference to a
+// variable that nobody sets, so it expands to its fallback.
 const (
 	emptyText  = "${PATCHBAY_UNSET:-}"
 	dollarText = "${PATCHBAY_UNSET:-$}"
