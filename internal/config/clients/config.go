@@ -3,7 +3,6 @@ package clients
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -14,10 +13,13 @@ import (
 	"patchbay/internal/lazy"
 )
 
-// tables are the keys of a config that hold servers.
-var tables = []string{"mcpServers", "servers"}
+// A config holds its servers under either of these keys, or under both.
+const (
+	usualTable = "mcpServers"
+	otherTable = "servers"
+)
 
-// A Config is patchbay's config file, open for editing. It stays valid.
+// A Config is patchbay's config file, open for editing. An edit that would make it invalid is refused.
 type Config struct {
 	*edit.Document
 	parsed *config.Config
@@ -42,7 +44,7 @@ func newConfig(doc *edit.Document) (*Config, error) {
 
 // names returns the names of the servers, the disabled ones included.
 func (c *Config) names() (names []string) {
-	for _, table := range tables {
+	for _, table := range []string{usualTable, otherTable} {
 		for _, entry := range c.Root.Get(table).Members() {
 			names = append(names, entry.Key)
 		}
@@ -52,11 +54,15 @@ func (c *Config) names() (names []string) {
 
 // table returns the table that holds name, or else the one for new servers.
 func (c *Config) table(name string) edit.Table {
-	if c.Root.Get(tables[1], name) != nil || c.Root.Get(tables[0]) == nil && c.Root.Get(tables[1]) != nil {
-		return tables[1:]
+	usual, other := c.Root.Get(usualTable), c.Root.Get(otherTable)
+	if other.Get(name) != nil || usual == nil && other != nil {
+		return edit.Table{otherTable}
 	}
-	return tables[:1]
+	return edit.Table{usualTable}
 }
+
+// settingsOf returns the table that holds a server's own keys.
+func (c *Config) settingsOf(name string) edit.Table { return append(c.table(name), name) }
 
 func (c *Config) entry(name string) *edit.Node { return c.Root.Get(c.table(name)...).Get(name) }
 
@@ -77,10 +83,17 @@ func (c *Config) Add(name string, server *edit.Node) error {
 	if err := doc.Add(c.table(name), name, server); err != nil {
 		return err
 	}
-	next, err := newConfig(&doc)
+	err := c.adopt(&doc)
 	if fault, ok := errors.AsType[*textfile.Error](err); ok {
 		return fault.Err // The line number would point into a text that is never saved.
-	} else if err != nil {
+	}
+	return err
+}
+
+// adopt makes an edited copy of the document the current one, unless it is not a valid config.
+func (c *Config) adopt(doc *edit.Document) error {
+	next, err := newConfig(doc)
+	if err != nil {
 		return err
 	}
 	*c = *next
@@ -96,92 +109,16 @@ func (c *Config) Remove(name string) error {
 	if err := doc.Remove(c.table(name), name); err != nil {
 		return err
 	}
-	next, err := newConfig(&doc)
-	if err == nil {
-		*c = *next
-	}
-	return err
+	return c.adopt(&doc)
 }
 
 // setKey gives a server a key that it does not have yet.
 func (c *Config) setKey(name, key string, value *edit.Node) error {
 	doc := *c.Document
-	if err := doc.Add(append(slices.Clip(c.table(name)), name), key, value); err != nil {
+	if err := doc.Add(c.settingsOf(name), key, value); err != nil {
 		return err
 	}
-	next, err := newConfig(&doc)
-	if err == nil {
-		*c = *next
-	}
-	return err
-}
-
-// waysRound returns the names of the servers that start or reach the same one
-// as the client's, and through which the client could do more than it can now.
-func (c *Config) waysRound(server *conversion) (names []string) {
-	const trialName = "(imported)"
-	trial := *c
-	if trial.Add(trialName, server.server.With("disabled", nil)) != nil {
-		return nil
-	}
-	want := trial.parsed.Server(trialName)
-	for _, have := range c.parsed.Servers {
-		if want == nil || !launchesSame(have.Launch, want.Launch) {
-			continue
-		}
-		if server.guarded || server.off || showsMore(have.Filter, want.Filter) {
-			names = append(names, have.Name)
-		}
-	}
-	return names
-}
-
-// covers reports why the server of that name cannot stand in for wanted. Settings
-// that a user may have tuned since an import, such as timeouts, do not count.
-func (c *Config) covers(name string, wanted *edit.Node) error {
-	if c.entry(name).Equal(wanted) {
-		return nil
-	}
-	// Added to a copy of the config, the wanted server gets the same defaults and variables as the real one.
-	trial, trialName := *c, name+" (imported)"
-	if err := trial.Add(trialName, wanted); err != nil {
-		return err
-	}
-	have, want := trial.parsed.Server(name), trial.parsed.Server(trialName)
-	if have == nil || want == nil {
-		return errors.New("name clash: the config has a server of this name, and one of the two is turned off")
-	}
-	switch {
-	case !launchCovers(have.Launch, want.Launch):
-		return errors.New("name clash: the config has a different server of this name")
-	case showsMore(have.Filter, want.Filter):
-		return errors.New("name clash: the config has this server, but shows tools that are hidden here")
-	}
-	return nil
-}
-
-func launchesSame(a, b config.Launch) bool {
-	sameProcess := a.Command == b.Command && slices.Equal(a.Args, b.Args) && a.Dir == b.Dir && maps.Equal(a.Env, b.Env)
-	return sameProcess && a.EnvFile == b.EnvFile && a.URL == b.URL && maps.Equal(a.Headers, b.Headers)
-}
-
-// launchCovers reports whether have starts the same server as want, with at least the same variables.
-func launchCovers(have, want config.Launch) bool {
-	return launchesSame(have, want) && (have.InheritAll || subset(want.Inherit, have.Inherit))
-}
-
-// showsMore reports whether have might show a tool that want hides.
-func showsMore(have, want config.Filter) bool {
-	if !subset(patterns(want.Block), patterns(have.Block)) {
-		return true
-	}
-	return want.Allow != nil && (have.Allow == nil || !subset(patterns(have.Allow), patterns(want.Allow)))
-}
-
-func patterns(globs config.Globs) []string { return globs.Unmatched(nil) }
-
-func subset(part, whole []string) bool {
-	return !slices.ContainsFunc(part, func(s string) bool { return !slices.Contains(whole, s) })
+	return c.adopt(&doc)
 }
 
 var configVariable = lazy.Regexp(`\$?\$\{(?:env:)?([A-Za-z_]\w*)(?:\}|:-)`)

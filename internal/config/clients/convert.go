@@ -47,21 +47,22 @@ var (
 
 // A conversion turns one entry of a client into one of patchbay's.
 type conversion struct {
-	*File
+	file      *File
+	dialect   *dialect // of the file
 	name      string
-	entryName string     // that of patchbay's entry in the client
-	original  *edit.Node // the client's entry
-	unread    *edit.Node // the keys of the entry that have not been taken yet
-	server    *edit.Node
-	mention   *regexp.Regexp // kept by mentions
+	entryName string         // the name of patchbay's entry in the client's file
+	original  *edit.Node     // the client's entry
+	unread    *edit.Node     // the keys of the entry that have not been taken yet
+	server    *edit.Node     // the entry for patchbay's config, as far as it is built
+	mention   *regexp.Regexp // compiled by the first call of mentions
 
-	references []string // to secrets, as they were written on purpose
+	references []string // the references to secrets that the conversion itself has written
 
 	notes     []string
-	renamed   []string   // notes on the client's rules that need a new name
+	moveNotes []string   // notes on the client's rules, which are reported only if the server moves
 	exposures *edit.Node // for patchbay's entry in pi
 	obstacle  string     // why the entry cannot move
-	guarded   bool       // by something that only the client can enforce
+	guarded   bool       // the client limits the server in a way that patchbay cannot enforce
 
 	off          bool
 	allow, block []string // a nil allow permits all
@@ -88,13 +89,15 @@ func flatten(entry *edit.Node) *edit.Node {
 }
 
 func (f *File) convert(entry *edit.Node, entryName string) *conversion {
-	c := &conversion{File: f, name: entry.Key, entryName: entryName, original: entry, server: edit.Object()}
+	c := &conversion{
+		file: f, dialect: f.dialect, name: entry.Key, entryName: entryName, original: entry, server: edit.Object(),
+	}
 	c.unread = flatten(entry)
 	c.checkClientOnlyKeys()
 	if c.unread.Get("command") != nil {
-		c.process()
+		c.convertProcess()
 	} else {
-		c.remote()
+		c.convertRemote()
 	}
 	c.duration("callTimeout", f.dialect.timeout, f.dialect.unit)
 	c.duration("startTimeout", "startup_timeout_ms", time.Millisecond)
@@ -102,7 +105,7 @@ func (f *File) convert(entry *edit.Node, entryName string) *conversion {
 	if slices.Equal(c.unread.Get("tools").Values(), []string{"*"}) {
 		c.take("tools")
 	}
-	c.filters()
+	c.convertFilters()
 	if c.take("tools") != nil {
 		c.guardedf("the client has rules for its tools (tools)")
 	}
@@ -116,7 +119,8 @@ func (c *conversion) checkClientOnlyKeys() {
 	for _, feature := range clientOnlyKeys {
 		for key := range strings.FieldsSeq(feature.keys) {
 			if needsClient(c.take(key)) {
-				c.obstacle = max(c.obstacle, feature.reason+" ("+key+")") // Of several reasons, one is enough.
+				// Only one reason is reported: the last in alphabetical order.
+				c.obstacle = max(c.obstacle, feature.reason+" ("+key+")")
 				c.guarded = c.guarded || feature.guards
 			}
 		}
@@ -161,7 +165,8 @@ func (c *conversion) list(key string) []string {
 	nested := slices.ContainsFunc(value.Items, func(item *edit.Node) bool {
 		return item.Kind != edit.Text && item.Kind != edit.Literal
 	})
-	if nested || value.Kind == edit.Map || key != "command" && strings.ContainsAny(value.Text, " ,") {
+	isJoined := key != "command" && strings.ContainsAny(value.Text, " ,") // several values in one text
+	if nested || value.Kind == edit.Map || isJoined {
 		c.cannotMovef("its %s must be a list of texts", key)
 	}
 	return append([]string{}, value.Values()...)
@@ -191,9 +196,19 @@ func (c *conversion) set(key string, value *edit.Node) {
 }
 
 func (c *conversion) notef(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(c.notes, note) {
-		c.notes = append(c.notes, note)
+	c.notes = appendOnce(c.notes, fmt.Sprintf(format, args...))
+}
+
+// moveNotef records a note that is reported only if the server moves.
+func (c *conversion) moveNotef(format string, args ...any) {
+	c.moveNotes = appendOnce(c.moveNotes, fmt.Sprintf(format, args...))
+}
+
+func appendOnce(notes []string, note string) []string {
+	if slices.Contains(notes, note) {
+		return notes
 	}
+	return append(notes, note)
 }
 
 // cannotMovef records why the entry must stay in the client's file. The first reason is kept.
@@ -207,7 +222,7 @@ func (c *conversion) guardedf(format string, args ...any) {
 	c.cannotMovef(format, args...)
 }
 
-func (c *conversion) process() {
+func (c *conversion) convertProcess() {
 	words := c.list("command")
 	if len(words) == 0 {
 		c.cannotMovef("its command is empty")
@@ -245,18 +260,18 @@ func (c *conversion) path(key, path string) string {
 	switch {
 	case filepath.IsAbs(path) || strings.IndexAny(path, "/~$") == 0:
 		return path
-	case c.project != "":
-		return filepath.Join(config.Literal(c.project), path)
+	case c.file.project != "":
+		return filepath.Join(config.Literal(c.file.project), path)
 	case filepath.Clean(path) == ".":
 		return "" // patchbay is started where the server was
 	case c.dialect == common:
-		return filepath.Join(config.Literal(filepath.Dir(c.Path)), path)
+		return filepath.Join(config.Literal(filepath.Dir(c.file.Path)), path)
 	}
 	c.cannotMovef("its %s is relative to wherever the client runs", key)
 	return path
 }
 
-func (c *conversion) remote() {
+func (c *conversion) convertRemote() {
 	address := c.take("httpUrl", "url", "serverUrl")
 	if address.Value() == "" {
 		c.cannotMovef("it has no command and no url")
@@ -284,6 +299,7 @@ func (c *conversion) remote() {
 	}
 }
 
+// duration carries over a number of units under the client's key as a duration under patchbay's.
 func (c *conversion) duration(ours, theirs string, unit time.Duration) {
 	if d := parseDuration(c.unread.Get(theirs), unit); d > 0 {
 		c.take(theirs)

@@ -19,7 +19,7 @@ import (
 )
 
 // The names of the entry that Install writes. A project's differs, since it would hide a user's entry of the
-// same name. It is no longer, since clients put it before every tool's name and model APIs limit their length.
+// same name. Both are short, since clients put them before every tool's name and model APIs limit that length.
 const (
 	ownName     = "patchbay"
 	projectName = "project"
@@ -31,8 +31,9 @@ var networkVariables = strings.Fields(`HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY
 
 // ownEntry returns the file's entry for patchbay, or nil.
 func (f *File) ownEntry() *edit.Node {
-	if i := slices.IndexFunc(f.entries(), isPatchbay); i >= 0 {
-		return f.entries()[i]
+	entries := f.entries()
+	if i := slices.IndexFunc(entries, isPatchbay); i >= 0 {
+		return entries[i]
 	}
 	return nil
 }
@@ -130,12 +131,15 @@ func (f *File) entry(c *Config, moved []*conversion, shared bool) (*edit.Node, e
 	return entry, nil
 }
 
+// arguments returns the arguments for patchbay's entry. An entry that is there already keeps its own.
 func (f *File) arguments(c *Config) ([]string, error) {
 	present := f.ownEntry()
 	reads, err := configOf(present)
-	switch same := reads == c.Path || sameFile(reads, c.Path); {
-	case err != nil:
+	if err != nil {
 		return nil, err
+	}
+	same := reads == c.Path || sameFile(reads, c.Path)
+	switch {
 	case present != nil && !same:
 		return nil, fmt.Errorf("%s runs patchbay with the config %s already; "+
 			"pass that as --config, or uninstall first", f.Path, reads)
@@ -147,8 +151,9 @@ func (f *File) arguments(c *Config) ([]string, error) {
 	return []string{"serve"}, nil
 }
 
-// neededVariables returns those that the client must pass on to patchbay. Codex passes over one that is
-// unset, so it gets all that a proxy may need later. Another client would pass on the reference as it stands.
+// neededVariables returns the variables that the client must pass on to patchbay. Codex skips one that is unset,
+// so it is given all the networkVariables, in case they are set later. Another client would pass on the reference to
+// an unset one as text, so it is given only those that are set now.
 func (f *File) neededVariables(c *Config) []string {
 	names := c.variables()
 	for _, name := range networkVariables {

@@ -37,20 +37,43 @@ type UnknownError struct{ Name string }
 
 func (e *UnknownError) Error() string { return suggest.Unknown("client", e.Name, Names()) }
 
-// Open reads the user's file of the client that target names, or else the file
-// at that path. The file is read as the client as, or as its place and content suggest.
+// Open reads a client's file. The target is the name of a client, which stands for the user's own file, or a path.
+// For a path, as names the client that the file belongs to. If it is empty, the file's place and content decide.
 func Open(target, as string) (*File, error) {
-	d, path, former := named(target), target, []string(nil)
-	if d != nil {
-		path, former = d.userFile(), d.userFiles()[1:]
-	} else if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(target, `./\`) {
-		return nil, &UnknownError{target}
-	} else {
-		d = named(as)
-		if d == nil && as != "" {
-			return nil, &UnknownError{as}
-		}
+	if d := named(target); d != nil {
+		return openUserFile(d)
 	}
+	if _, err := os.Stat(target); errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(target, `./\`) {
+		return nil, &UnknownError{target}
+	}
+	d := named(as)
+	if d == nil && as != "" {
+		return nil, &UnknownError{as}
+	}
+	return openPath(target, d)
+}
+
+// openUserFile reads the user's own file of a client. The file may be missing.
+func openUserFile(d *dialect) (*File, error) {
+	paths := d.userFiles()
+	path, err := filepath.Abs(paths[0])
+	if err != nil {
+		return nil, err
+	}
+	doc, err := edit.Open(path, d.syntax())
+	if err != nil {
+		return nil, err
+	}
+	f, err := newFile(doc, d)
+	if err != nil {
+		return nil, err
+	}
+	f.former = paths[1:]
+	return f, nil
+}
+
+// openPath reads a file that must exist. If d is nil, the file's place or content decides its dialect.
+func openPath(path string, d *dialect) (*File, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -60,14 +83,10 @@ func Open(target, as string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if doc.Original() == nil && named(target) == nil {
+	if doc.Original() == nil {
 		return nil, &textfile.Error{Path: path, Err: fs.ErrNotExist}
 	}
-	f, err := newFile(doc, d)
-	if err == nil {
-		f.former = former
-	}
-	return f, err
+	return newFile(doc, d)
 }
 
 func newFile(doc *edit.Document, d *dialect) (*File, error) {
@@ -152,7 +171,7 @@ func (d *dialect) projectOf(path string) string {
 // Project returns the directory of the project that the file serves, or "" if it serves all.
 func (f *File) Project() string { return f.project }
 
-// entries leaves out a file's $schema, which stands among them when no key is around them.
+// entries returns the file's servers. It leaves out $schema, which is among them if they are at the top of the file.
 func (f *File) entries() []*edit.Node {
 	return f.Root.Get(f.table...).With("$schema", nil).Members()
 }

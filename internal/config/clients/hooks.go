@@ -11,7 +11,7 @@ import (
 	"patchbay/internal/lazy"
 )
 
-// hooks keeps a server for whose tools a hook would no longer run, or would no longer know them.
+// hooks keeps a server in the client if a hook would stop running for its tools, or stop recognizing them.
 // Claude Code, Codex and Gemini CLI all write hooks as events, each with a list of matchers.
 func (c *conversion) hooks(s settings) {
 	for _, event := range s.root.Get("hooks").Members() {
@@ -59,7 +59,7 @@ var (
 // No shell is run to find them. Each word is tried in each folder that a variable before it usually stands for.
 func (c *conversion) mentionsInScripts(hookFile, command string) {
 	pluginRoot := filepath.Dir(filepath.Dir(hookFile))
-	folders := append([]string{inHome(""), filepath.Dir(hookFile), pluginRoot}, c.projects()...)
+	folders := append([]string{inHome(""), filepath.Dir(hookFile), pluginRoot}, c.file.projects()...)
 	for _, word := range shellWord().FindAllString(redirection().ReplaceAllString(command, ""), -1) {
 		if filepath.IsAbs(word) {
 			c.mentionsInFile(word)
@@ -72,8 +72,8 @@ func (c *conversion) mentionsInScripts(hookFile, command string) {
 	}
 }
 
-// hookOnEveryCall keeps a server if a hook is asked about each MCP call. Cursor and Windsurf tell such a
-// hook the tool's own name, so nothing shows which servers it cares about.
+// hookOnEveryCall keeps a server in the client if a hook is asked about each MCP call. Cursor and Windsurf tell
+// such a hook the tool's own name, so nothing shows which servers it cares about.
 func (c *conversion) hookOnEveryCall(s settings, event string) {
 	if hooks := s.root.Get("hooks", event); hooks != nil && len(hooks.Items) > 0 {
 		c.guardedf("%s has a %s hook, which would be told other names for it and its tools", s.path, event)

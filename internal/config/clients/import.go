@@ -3,12 +3,6 @@ package clients
 import (
 	"errors"
 	"fmt"
-	"os"
-	"slices"
-	"strings"
-
-	"patchbay/internal/config/edit"
-	"patchbay/internal/lazy"
 )
 
 // Outcome is what became of a server.
@@ -44,7 +38,7 @@ func (f *File) convertAll(entryName string) (all []*conversion) {
 	return all
 }
 
-// importAll also returns the servers that the config has in the end.
+// importAll imports the converted servers. It also returns those of them that the config now serves.
 func (c *Config) importAll(f *File, servers []*conversion) (results []Result, served []*conversion) {
 	for _, server := range servers {
 		result := c.importOne(server)
@@ -73,7 +67,7 @@ func (c *Config) importOne(converted *conversion) Result {
 		err = errors.New(converted.obstacle)
 	case c.has(name):
 		result.Outcome, result.Notes = Present, nil
-		err = c.covers(name, converted.server)
+		err = c.checkCovers(name, converted.server)
 		wantsAll := converted.server.Get("inheritEnv").Value() == "true"
 		if have := c.parsed.Server(name); wantsAll && have != nil && !have.Launch.InheritAll {
 			result.Notes = []string{"it gets fewer variables than in " + converted.dialect.name + "; see inheritEnv"}
@@ -85,36 +79,4 @@ func (c *Config) importOne(converted *conversion) Result {
 		return Result{name, Left, []string{err.Error()}}
 	}
 	return result
-}
-
-var (
-	// A downloaded program may keep a suffix, such as its version.
-	ownProgram = lazy.Regexp(`(?i)(^|[/\\])patchbay([-_.][\w.-]+)?$`)
-	ownScript  = lazy.Regexp(`(?i)(^|[/\\\s"'])patchbay(\.exe)?["']?(\s+--config[= ]\S+)?\s+serve\b`)
-)
-
-func commandLine(entry *edit.Node) []string {
-	flat := flatten(entry)
-	return slices.Concat(flat.Get("command").Values(), flat.Get("args").Values())
-}
-
-// isPatchbay reports whether an entry's own command is patchbay serve.
-func isPatchbay(entry *edit.Node) bool {
-	words := commandLine(entry)
-	if !slices.Contains(words, "serve") {
-		return false
-	}
-	self, _ := os.Executable()
-	return ownProgram().MatchString(words[0]) || sameFile(words[0], self)
-}
-
-// runsPatchbay also sees through a wrapper such as sh -c.
-func runsPatchbay(entry *edit.Node) bool {
-	return isPatchbay(entry) || ownScript().MatchString(strings.Join(commandLine(entry), " "))
-}
-
-func sameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
 }

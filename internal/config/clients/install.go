@@ -14,7 +14,7 @@ import (
 
 // Choices are what a person can choose about an install.
 type Choices struct {
-	// Name is that of patchbay's entry, or "" for the usual one.
+	// Name is the name for patchbay's entry, or "" for the usual one.
 	Name string
 	// Shared makes the client's windows share their servers.
 	Shared bool
@@ -37,7 +37,7 @@ func (r *Record) Install(f *File, c *Config, choices Choices) ([]Result, error) 
 	results, moved := c.importAll(f, servers)
 	for i, server := range servers {
 		if results[i].Outcome != Left {
-			results[i].Notes = append(results[i].Notes, server.renamed...)
+			results[i].Notes = append(results[i].Notes, server.moveNotes...)
 		}
 	}
 	entry, err := f.entry(c, moved, choices.Shared)
@@ -83,7 +83,7 @@ func (r *Record) checkGuardsHold(f *File, c *Config, servers []*conversion) erro
 		return nil
 	}
 	for _, server := range servers {
-		for _, name := range c.waysRound(server) {
+		for _, name := range c.bypasses(server) {
 			// The client has that way already if it had or has a second entry for the server.
 			isSecondEntry := name != server.name && f.Root.Get(f.table...).Get(name) != nil
 			if !isSecondEntry && !slices.Contains(r.moved(), name) {
@@ -108,7 +108,7 @@ func (c *conversion) describeGuard() string {
 
 // checkOwnEntry compares the server with an entry for patchbay that is there already, whose settings it would get.
 func (c *conversion) checkOwnEntry() {
-	entry := c.ownEntry()
+	entry := c.file.ownEntry()
 	listsTools := slices.ContainsFunc(allowKeys, func(key string) bool { return entry.Get(key) != nil })
 	if tools := entry.Get("tools").Values(); tools != nil && !slices.Contains(tools, "*") {
 		listsTools = true
@@ -120,7 +120,7 @@ func (c *conversion) checkOwnEntry() {
 	case listsTools:
 		c.cannotMovef("the entry %q lists the tools to show, so its tools would be gone", entry.Key)
 	case entry.Get("trust").Value() == "true" || entry.Get("default_tools_approval_mode").Value() == "approve":
-		c.renamedf("the entry %q approves all tools, so its tools will run unasked", entry.Key)
+		c.moveNotef("the entry %q approves all tools, so its tools will run unasked", entry.Key)
 	}
 }
 
@@ -143,14 +143,14 @@ func (r *Record) replace(f *File, name string, entry *edit.Node, moved []*conver
 	if !slices.Equal(f.table, edit.Table{f.dialect.table}) {
 		s.Table = &f.table
 	}
-	var failures []error
 	if present != nil {
 		s.Moved = []string{present.Key}
 	}
-	if !keepsEntry && present != nil {
-		failures = append(failures, f.Remove(f.table, present.Key))
-	}
+	var failures []error
 	if !keepsEntry {
+		if present != nil {
+			failures = append(failures, f.Remove(f.table, present.Key))
+		}
 		failures = append(failures, f.Add(f.table, name, entry))
 	}
 	for _, server := range moved {

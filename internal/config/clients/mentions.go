@@ -37,7 +37,7 @@ func (c *conversion) namedIn(path string) {
 	c.guardedf("%s names its tools, which would begin with %s", path, c.newPrefix())
 }
 
-// otherMentions keeps a server whose tools are named in a setting other than the known ones.
+// otherMentions keeps a server in the client if its tools are named in a setting other than the known ones.
 func (c *conversion) otherMentions(s settings, known ...*edit.Node) {
 	entries := s.root.Get(c.dialect.table) // where a package's name may look like a tool's
 	var look func(n *edit.Node)
@@ -55,7 +55,7 @@ func (c *conversion) otherMentions(s settings, known ...*edit.Node) {
 	look(s.root)
 }
 
-// mentionsIn does the same for programs, such as plugins and the scripts of hooks.
+// mentionsIn keeps a server in the client if a program names its tools, as a plugin or the script of a hook may.
 func (c *conversion) mentionsIn(dir string, patterns ...string) {
 	for _, path := range filesIn(dir, patterns...) {
 		c.mentionsInFile(path)
@@ -64,22 +64,22 @@ func (c *conversion) mentionsIn(dir string, patterns ...string) {
 
 func (c *conversion) mentionsInFile(path string) {
 	isLog := filepath.Ext(path) == ".log" || filepath.Ext(path) == ".jsonl"
-	if !isLog && c.mentions(c.others.text(path)) {
+	if !isLog && c.mentions(c.file.others.text(path)) {
 		c.namedIn(path)
 	}
 }
 
-// mentionsInAgents does the same for the Markdown of agents and skills. Only their front matter holds rules.
+// mentionsInAgents is mentionsIn for the Markdown of agents and skills. Only their front matter holds rules.
 func (c *conversion) mentionsInAgents(dir string, patterns ...string) {
 	byName := regexp.MustCompile(`(^|[^\w/-])` + c.nameExpression() + `([^\w/-]|$)`)
 	for _, path := range filesIn(dir, patterns...) {
-		for _, field := range frontMatter(c.others.text(path)) {
+		for _, field := range frontMatter(c.file.others.text(path)) {
 			key, value, _ := strings.Cut(field, ":")
 			listsServers := key == "mcpServers" || key == "tools" && c.dialect.name == "vscode"
 			switch {
 			case key == "name" || key == "description":
 			case key == "allowed-tools" && c.mentions(value):
-				c.renamedf("allowed-tools in %s stops matching; its tools now begin with %s", path, c.newPrefix())
+				c.moveNotef("allowed-tools in %s stops matching; its tools now begin with %s", path, c.newPrefix())
 			case c.mentions(value) || listsServers && byName.MatchString(value):
 				c.namedIn(path)
 			case key == "hooks":

@@ -67,7 +67,8 @@ func stopsMatching(expression, oldPrefix, newPrefix string) bool {
 	return matchedBefore
 }
 
-// placesAfter returns the instructions at which a search can stand after a prefix, and whether it has matched by then.
+// placesAfter runs a compiled expression over a prefix. It returns the instructions that could read the next
+// character, and whether the expression has matched by then.
 func placesAfter(program *syntax.Prog, prefix string) (places map[uint32]bool, matched bool) {
 	var reach func(at uint32, context syntax.EmptyOp, seen map[uint32]bool)
 	reach = func(at uint32, context syntax.EmptyOp, seen map[uint32]bool) {

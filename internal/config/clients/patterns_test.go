@@ -15,8 +15,9 @@ func TestWhichRulesStopMatchingAfterAMove(t *testing.T) {
 	for expression, stops := range map[string]bool{
 		"mcp__db__drop": true, "mcp__db__.*": true, "^mcp__(db|x)__": true, "mcp__d": true, "mcp__[a-z]+__drop": true,
 		"(?!x)lookahead": true, expressionOf("mcp__d?__*"): true,
-		"": false, "Bash|Edit": false, "mcp__.*": false, "mcp__.*__drop$": false, "db__drop": false, "mcp__other__.*": false,
-		"mcp__dbx__.*": false, "mcp__patchbay__db__drop": false, expressionOf("*drop"): false, expressionOf("mcp__*"): false,
+		"": false, "Bash|Edit": false, "mcp__.*": false, "mcp__.*__drop$": false, "db__drop": false,
+		"mcp__other__.*": false, "mcp__dbx__.*": false, "mcp__patchbay__db__drop": false,
+		expressionOf("*drop"): false, expressionOf("mcp__*"): false,
 	} {
 		assert.Equal(t, stops, stopsMatching(expression, oldPrefix, newPrefix), expression)
 	}

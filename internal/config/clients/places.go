@@ -38,6 +38,12 @@ func exists(path string) bool {
 	return err == nil
 }
 
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}
+
 // existingFirst moves the first path that exists to the front.
 func existingFirst(paths ...string) []string {
 	if i := slices.IndexFunc(paths, exists); i > 0 {

@@ -19,7 +19,7 @@ func (c *conversion) fileReference(path, whole string) string {
 	switch {
 	case filepath.IsAbs(path) || strings.HasPrefix(path, "/") || strings.HasPrefix(path, "~/"):
 	case c.dialect.name == "opencode":
-		dir, _ := filepath.Abs(filepath.Dir(c.Path))
+		dir, _ := filepath.Abs(filepath.Dir(c.file.Path))
 		path = filepath.Join(dir, path)
 	default:
 		c.cannotMovef("%s is relative to wherever the client runs", whole)
@@ -36,10 +36,10 @@ func (c *conversion) commandReference(command string) string {
 	switch {
 	case strings.TrimSpace(command) == "":
 		c.cannotMovef("one of its values is an empty command")
-	case c.project != "" && system == "windows":
-		command = `cd /d "` + c.project + `" && ` + command
-	case c.project != "":
-		command = "cd '" + strings.ReplaceAll(c.project, "'", `'\''`) + "' && " + command
+	case c.file.project != "" && system == "windows":
+		command = `cd /d "` + c.file.project + `" && ` + command
+	case c.file.project != "":
+		command = "cd '" + strings.ReplaceAll(c.file.project, "'", `'\''`) + "' && " + command
 	case relativeWord().MatchString(command):
 		c.cannotMovef("the command for one of its values is relative to wherever the client runs")
 	}

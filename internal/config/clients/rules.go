@@ -22,8 +22,8 @@ func isTurnedOff(entry *edit.Node) bool {
 	return strings.EqualFold(disabled, "true") || strings.EqualFold(enabled, "false")
 }
 
-// filters carries over all that hides a server or its tools.
-func (c *conversion) filters() {
+// convertFilters carries over all that hides a server or its tools.
+func (c *conversion) convertFilters() {
 	c.off = isTurnedOff(c.unread)
 	c.take("disabled", "enabled")
 	if c.dialect.rules != nil {
@@ -87,7 +87,7 @@ func (c *conversion) deny(s settings, pattern string) {
 	}
 }
 
-// ask keeps a server whose tools would run unasked.
+// ask handles a rule that asks before a tool runs. If the rule would stop matching, the server stays in the client.
 func (c *conversion) ask(s settings, pattern string) {
 	if c.breaks(pattern) {
 		c.guardedf("%s asks before %q, which would no longer match; its tools would begin with %s",
@@ -98,20 +98,13 @@ func (c *conversion) ask(s settings, pattern string) {
 // allowUnasked reports a rule that no longer spares the user a question, or that begins to.
 func (c *conversion) allowUnasked(s settings, pattern string) {
 	if stopsMatching(expressionOf(pattern), c.newPrefix(), c.oldPrefix()) {
-		c.renamedf("the allow rule %q in %s begins to match, so its tools may run unasked", pattern, s.path)
+		c.moveNotef("the allow rule %q in %s begins to match, so its tools may run unasked", pattern, s.path)
 	}
 	if !c.breaks(pattern) {
 		return
 	}
 	for _, tools := range stripPrefix(c.oldPrefix(), pattern) {
-		c.renamedf("the allow rule %q in %s stops matching; it is now %q", pattern, s.path, c.newPrefix()+tools)
-	}
-}
-
-// renamedf records a note that is reported only if the server moves.
-func (c *conversion) renamedf(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(c.renamed, note) {
-		c.renamed = append(c.renamed, note)
+		c.moveNotef("the allow rule %q in %s stops matching; it is now %q", pattern, s.path, c.newPrefix()+tools)
 	}
 }
 

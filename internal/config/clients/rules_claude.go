@@ -41,8 +41,8 @@ func claudeCodeRules(c *conversion) {
 
 	state := c.inAllScopes()[0]
 	for _, project := range state.root.Get("projects").Members() {
-		if c.project == "" || sameFile(project.Key, c.project) {
-			c.claudeProjectState(settings{state.path, project, c.project == ""})
+		if c.file.project == "" || sameFile(project.Key, c.file.project) {
+			c.claudeProjectState(settings{state.path, project, c.file.project == ""})
 		}
 	}
 }
@@ -96,7 +96,7 @@ func (c *conversion) claudeAllows(s settings, rules *edit.Node) {
 
 // claudeApprovals applies the user's verdict on a server of a project's .mcp.json.
 func (c *conversion) claudeApprovals(s settings) {
-	if c.project == "" {
+	if c.file.project == "" {
 		return
 	}
 	if c.listedIn(s.root.Get("disabledMcpjsonServers")) {

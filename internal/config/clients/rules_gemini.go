@@ -26,7 +26,7 @@ func geminiSystemDir() string {
 
 func geminiRules(c *conversion) {
 	if c.take("trust").Value() == "true" {
-		c.renamedf("its trust does not move, so Gemini CLI will ask before its tools, "+
+		c.moveNotef("its trust does not move, so Gemini CLI will ask before its tools, "+
 			"and leave them out where it cannot ask; they now begin with %s", c.newPrefix())
 	}
 	toggles := c.read(filepath.Join(filepath.Dir(c.dialect.userFile()), "mcp-server-enablement.json"), false)
@@ -117,7 +117,7 @@ func (c *conversion) geminiPolicy(policy settings) {
 			return
 		}
 		allowing = append(allowing, rule)
-		c.renamedf("an allow rule in %s stops matching; its tools now begin with %s", policy.path, c.newPrefix())
+		c.moveNotef("an allow rule in %s stops matching; its tools now begin with %s", policy.path, c.newPrefix())
 	})
 	c.otherMentions(policy, allowing...)
 }

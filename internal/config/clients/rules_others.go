@@ -80,7 +80,7 @@ func codexRules(c *conversion) {
 		c.take("tools")
 	}
 	for _, path := range filesIn(filepath.Dir(c.dialect.userFile()), "*.config.toml") {
-		if path != c.Path && c.read(path, false).root.Get("mcp_servers", c.name) != nil {
+		if path != c.file.Path && c.read(path, false).root.Get("mcp_servers", c.name) != nil {
 			c.guardedf("the profile %s has its own settings for it", path)
 		}
 	}
@@ -101,7 +101,7 @@ func (c *conversion) codexApproval(mode *edit.Node, subject string) {
 	switch {
 	case mode == nil || mode.Text == "auto":
 	case mode.Text == "approve":
-		c.renamedf("the approval of %s does not move, so Codex may ask; its tools now begin with %s__",
+		c.moveNotef("the approval of %s does not move, so Codex may ask; its tools now begin with %s__",
 			subject, c.prefix())
 	default:
 		c.guardedf("Codex asks before %s", subject)

@@ -106,10 +106,10 @@ func (c *conversion) piExposes(server string, rules []*edit.Node) {
 func (c *conversion) piAdapterRules() {
 	// A pattern may match a tool's own name, or one of the names that pi gives it.
 	patterns := func(key string) []string {
+		short := strings.TrimSuffix(strings.TrimSuffix(c.prefix(), "mcp"), "-")
 		written := c.list(key)
-		all := written[:0:0]
+		all := written[:0:0] // nil only if the key is absent
 		for _, pattern := range written {
-			short := strings.TrimSuffix(strings.TrimSuffix(c.prefix(), "mcp"), "-")
 			for _, prefix := range []string{"", c.prefix() + "_", short + "_", "mcp__" + c.prefix() + "_"} {
 				underscored := strings.ReplaceAll(prefix, "-", "_")
 				all = slices.Concat(all, stripPrefix(prefix, pattern), stripPrefix(underscored, pattern))
@@ -147,5 +147,5 @@ func (c *conversion) piMayAsk(pattern string) bool {
 		return stripPrefix(prefix, strings.ReplaceAll(pattern, "-", "_")) != nil
 	}
 	isAboutPatchbay := strings.HasPrefix(pattern, c.entryName+"_")
-	return isAbout(c.original) || !isAboutPatchbay && !slices.ContainsFunc(c.entries(), isAbout)
+	return isAbout(c.original) || !isAboutPatchbay && !slices.ContainsFunc(c.file.entries(), isAbout)
 }

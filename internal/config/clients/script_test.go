@@ -47,7 +47,9 @@ func TestScripts(t *testing.T) {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"save": save, "show": show, "swap": swap, "mode": mode, "status": status},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"save": save, "show": show, "swap": swap, "mode": mode, "status": status,
+		},
 	})
 }
 
@@ -63,7 +65,8 @@ func save(ts *testscript.TestScript, _ bool, args []string) {
 
 // show is "show FILE", which prints a file with names in place of the paths that vary.
 func show(ts *testscript.TestScript, _ bool, args []string) {
-	fmt.Fprint(ts.Stdout(), strings.NewReplacer(ts.Getenv("SELF"), "$SELF", ts.Getenv("WORK"), "$WORK").Replace(ts.ReadFile(args[0])))
+	variables := strings.NewReplacer(ts.Getenv("SELF"), "$SELF", ts.Getenv("WORK"), "$WORK")
+	fmt.Fprint(ts.Stdout(), variables.Replace(ts.ReadFile(args[0])))
 }
 
 // swap is "swap OLD NEW FILE...", which edits files as their user would.

@@ -66,10 +66,10 @@ func filesIn(dir string, patterns ...string) (paths []string) {
 
 // read returns one of the client's files. One that cannot be read may hold a guard.
 func (c *conversion) read(path string, local bool) settings {
-	if path == c.Path {
-		return settings{path, c.Root, false}
+	if path == c.file.Path {
+		return settings{path, c.file.Root, false}
 	}
-	doc, err := c.others.open(path)
+	doc, err := c.file.others.open(path)
 	if errors.Is(err, syscall.ENOTDIR) { // a file has the name of the client's folder
 		return settings{path: path}
 	} else if err != nil {
@@ -81,9 +81,9 @@ func (c *conversion) read(path string, local bool) settings {
 
 // inProjects reads the given files of each project in which the server runs.
 func (c *conversion) inProjects(names ...string) (all []settings) {
-	for _, project := range c.projects() {
+	for _, project := range c.file.projects() {
 		for _, name := range names {
-			all = append(all, c.read(filepath.Join(project, name), c.project == ""))
+			all = append(all, c.read(filepath.Join(project, name), c.file.project == ""))
 		}
 	}
 	return all
@@ -92,7 +92,7 @@ func (c *conversion) inProjects(names ...string) (all []settings) {
 // folders returns the client's folder for the user, and the folder of that name in each project.
 func (c *conversion) folders(usersFolder, name string) []string {
 	folders := []string{usersFolder}
-	for _, project := range c.projects() {
+	for _, project := range c.file.projects() {
 		folders = append(folders, filepath.Join(project, name))
 	}
 	return folders
@@ -101,10 +101,10 @@ func (c *conversion) folders(usersFolder, name string) []string {
 // inAllScopes reads the client's own files for the user, and then those of each project.
 func (c *conversion) inAllScopes() (all []settings) {
 	if c.dialect.userFiles == nil {
-		return []settings{c.read(c.Path, false)}
+		return []settings{c.read(c.file.Path, false)}
 	}
-	paths := []string{c.Path}
-	if c.project != "" {
+	paths := []string{c.file.Path}
+	if c.file.project != "" {
 		paths = []string{c.dialect.userFile()}
 	}
 	if c.dialect.mergedFiles != nil {
@@ -118,8 +118,8 @@ func (c *conversion) inAllScopes() (all []settings) {
 	return append(all, c.inProjects(c.dialect.projectFiles...)...)
 }
 
-// findProjects returns those in which the file's servers run. For the user's file that is
-// all, and the ones that can be known are the current one and those that the file lists.
+// findProjects returns the projects in which the file's servers run. Those of the user's file run in every project,
+// of which only the current one and those that the file lists can be known.
 func (f *File) findProjects() []string {
 	if f.project != "" {
 		return []string{f.project}
@@ -156,7 +156,7 @@ func currentProject() (dirs []string) {
 func (c *conversion) keepIfOverridden() {
 	for _, s := range c.inAllScopes() {
 		other := s.root.Get(c.dialect.tableIn(s.root)...).Get(c.name)
-		if s.path != c.Path && other != nil {
+		if s.path != c.file.Path && other != nil {
 			c.cannotMovef("%s has an entry of the same name, and the one stands in for the other", s.path)
 			c.guarded = c.guarded || !isEntry(flatten(other)) // which only changes the settings of this one
 		}

@@ -29,7 +29,8 @@ func (c *Config) SetDisabled(name string, off bool) error {
 	for _, server := range c.names() {
 		if next.isDisabled(server) != wanted(server) {
 			var err error
-			if next, err = next.switched(server, wanted(server)); err != nil {
+			next, err = next.switched(server, wanted(server))
+			if err != nil {
 				return err
 			}
 		}
@@ -51,7 +52,7 @@ func (c *Config) switched(name string, off bool) (*Config, error) {
 	if err := doc.MergeAlias(c.table(name), name); err != nil {
 		return nil, err
 	}
-	server := append(slices.Clip(c.table(name)), name)
+	server := c.settingsOf(name)
 	if !off {
 		if next := withoutDisabled(doc, server); next != nil && !next.isDisabled(name) {
 			return next, nil
@@ -69,7 +70,8 @@ func (c *Config) switched(name string, off bool) (*Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		if next, err = newConfig(&doc); err != nil || next.isDisabled(name) == off {
+		next, err = newConfig(&doc)
+		if err != nil || next.isDisabled(name) == off {
 			return next, err
 		}
 	}

@@ -19,38 +19,80 @@ func withServerA(t *testing.T, text string, off bool) string {
 }
 
 func TestDisablingAndEnablingUndoEachOther(t *testing.T) {
-	for on, off := range map[string]string{
-		"servers:\n  a:\n    command: x # c\n  # d\n  b: {command: y}\n": "servers:\n  a:\n    command: x # c\n    disabled: true\n  # d\n  b: {command: y}\n",
-		"servers:\r\n  a: {command: x} # c\r\n":                          "servers:\r\n  a: {command: x, disabled: true} # c\r\n",
-		"servers:\n  a: &a { command: x }\n":                             "servers:\n  a: &a { command: x, disabled: true }\n",
-		"servers:\n  a:\n    enabled: true # c\n    command: x\n":        "servers:\n  a:\n    enabled: false # c\n    command: x\n",
-		"servers:\n  a:\n    disabled: false # c\n    command: x\n":      "servers:\n  a:\n    disabled: true # c\n    command: x\n",
-		`{"mcpServers": {"a": {"command": "x"}}} // c`:                   `{"mcpServers": {"a": {"command": "x", "disabled": true}}} // c`,
-		`{"servers": {"a": {"enabled": true /* c */, "command": "x"}}}`:  `{"servers": {"a": {"enabled": false /* c */, "command": "x"}}}`,
-		"{\"servers\": {\"a\": {\n  \"command\": \"x\" // c\n}}}":        "{\"servers\": {\"a\": {\n  \"command\": \"x\", // c\n  \"disabled\": true\n}}}",
+	for _, c := range []struct{ on, off string }{
+		{
+			"servers:\n  a:\n    command: x # c\n  # d\n  b: {command: y}\n",
+			"servers:\n  a:\n    command: x # c\n    disabled: true\n  # d\n  b: {command: y}\n",
+		},
+		{
+			"servers:\r\n  a: {command: x} # c\r\n",
+			"servers:\r\n  a: {command: x, disabled: true} # c\r\n",
+		},
+		{
+			"servers:\n  a: &a { command: x }\n",
+			"servers:\n  a: &a { command: x, disabled: true }\n",
+		},
+		{
+			"servers:\n  a:\n    enabled: true # c\n    command: x\n",
+			"servers:\n  a:\n    enabled: false # c\n    command: x\n",
+		},
+		{
+			"servers:\n  a:\n    disabled: false # c\n    command: x\n",
+			"servers:\n  a:\n    disabled: true # c\n    command: x\n",
+		},
+		{
+			`{"mcpServers": {"a": {"command": "x"}}} // c`,
+			`{"mcpServers": {"a": {"command": "x", "disabled": true}}} // c`,
+		},
+		{
+			`{"servers": {"a": {"enabled": true /* c */, "command": "x"}}}`,
+			`{"servers": {"a": {"enabled": false /* c */, "command": "x"}}}`,
+		},
+		{
+			"{\"servers\": {\"a\": {\n  \"command\": \"x\" // c\n}}}",
+			"{\"servers\": {\"a\": {\n  \"command\": \"x\", // c\n  \"disabled\": true\n}}}",
+		},
 	} {
-		assert.Equal(t, off, withServerA(t, on, true))
-		assert.Equal(t, on, withServerA(t, off, false))
+		assert.Equal(t, c.off, withServerA(t, c.on, true))
+		assert.Equal(t, c.on, withServerA(t, c.off, false))
 	}
 }
 
 func TestEnablingOverrulesWhateverTurnsAServerOff(t *testing.T) {
-	for off, on := range map[string]string{
-		"defaults: {disabled: true}\nservers: {a: {command: x}, b: {command: y}}": "defaults: {disabled: true}\nservers: {a: {command: x, disabled: false}, b: {command: y}}",
-		"servers: {a: {command: x, disabled: 'true', enabled: no}}":               "servers: {a: {command: x, disabled: false, enabled: true}}",
-		"x-o: &o {enabled: false}\nservers: {a: {<<: *o, command: x}}":            "x-o: &o {enabled: false}\nservers: {a: {<<: *o, command: x, disabled: false, enabled: true}}",
-		"x-o: &o true\nservers: {a: {command: x, disabled: *o}}":                  "x-o: &o true\nservers: {a: {command: x}}",
+	for _, c := range []struct{ off, on string }{
+		{
+			"defaults: {disabled: true}\nservers: {a: {command: x}, b: {command: y}}",
+			"defaults: {disabled: true}\nservers: {a: {command: x, disabled: false}, b: {command: y}}",
+		},
+		{
+			"servers: {a: {command: x, disabled: 'true', enabled: no}}",
+			"servers: {a: {command: x, disabled: false, enabled: true}}",
+		},
+		{
+			"x-o: &o {enabled: false}\nservers: {a: {<<: *o, command: x}}",
+			"x-o: &o {enabled: false}\nservers: {a: {<<: *o, command: x, disabled: false, enabled: true}}",
+		},
+		{
+			"x-o: &o true\nservers: {a: {command: x, disabled: *o}}",
+			"x-o: &o true\nservers: {a: {command: x}}",
+		},
 	} {
-		assert.Equal(t, on, withServerA(t, off, false))
+		assert.Equal(t, c.on, withServerA(t, c.off, false))
 	}
 }
 
 func TestDisablingLeavesTheServersThatShareAnAnchor(t *testing.T) {
-	for on, off := range map[string]string{
-		"servers:\n  b: &b {command: x}\n  a: *b # c\n":         "servers:\n  b: &b {command: x}\n  a: {<<: *b, disabled: true} # c\n",
-		"servers:\n  a: &a\n    command: x\n  b:\n    <<: *a\n": "servers:\n  a: &a\n    command: x\n    disabled: true\n  b:\n    <<: *a\n    disabled: false\n",
+	for _, c := range []struct{ on, off string }{
+		{
+			"servers:\n  b: &b {command: x}\n  a: *b # c\n",
+			"servers:\n  b: &b {command: x}\n  a: {<<: *b, disabled: true} # c\n",
+		},
+		{
+			"servers:\n  a: &a\n    command: x\n  b:\n    <<: *a\n",
+			"servers:\n  a: &a\n    command: x\n    disabled: true\n  b:\n    <<: *a\n    disabled: false\n",
+		},
 	} {
-		assert.Equal(t, off, withServerA(t, on, true))
+		assert.Equal(t, c.off, withServerA(t, c.on, true))
 	}
 }
 

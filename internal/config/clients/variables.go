@@ -75,8 +75,8 @@ func (c *conversion) secret(text string, inEnv bool) string {
 	return c.rewrite(text, c.dialect.variable, false)
 }
 
-// reference refers to an environment variable. Clients start a server without
-// one that is unset, and patchbay does so only if there is a fallback.
+// reference returns patchbay's reference to an environment variable. Clients start a server even if the variable is
+// unset, but patchbay does so only if the reference has a fallback. So one that is unset now gets the fallback.
 func (c *conversion) reference(name, fallback string) string {
 	if os.Getenv(name) != "" {
 		return "${" + name + "}"
@@ -93,10 +93,10 @@ func (c *conversion) special(name, whole string) string {
 		return whole
 	case c.dialect.readsFiles && strings.HasPrefix(name, "file:"):
 		return c.fileReference(strings.TrimPrefix(name, "file:"), whole)
-	case c.project != "" && (name == "workspaceFolder" || name == "workspaceRoot"):
-		return config.Literal(c.project)
-	case c.project != "" && name == "workspaceFolderBasename":
-		return config.Literal(filepath.Base(c.project))
+	case c.file.project != "" && (name == "workspaceFolder" || name == "workspaceRoot"):
+		return config.Literal(c.file.project)
+	case c.file.project != "" && name == "workspaceFolderBasename":
+		return config.Literal(filepath.Base(c.file.project))
 	}
 	c.onlyClientFills(whole)
 	return whole
