@@ -109,7 +109,7 @@ func (t *traces) record(ctx context.Context, e *call.Event) {
 	)
 	if e.Outcome != call.OK {
 		span.SetAttributes(attribute.String("error.type", errorType(e)))
-		span.SetStatus(codes.Error, e.Cause)
+		span.SetStatus(codes.Error, t.redactor.Clean(e.Cause))
 	}
 	span.End(trace.WithTimestamp(e.Time))
 }
