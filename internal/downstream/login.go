@@ -7,7 +7,6 @@ import (
 	"net/url"
 
 	"patchbay/internal/config/origin"
-	"patchbay/internal/downstream/oauth"
 )
 
 // Denial is the error of a request that lacked a valid token. It has not run, and the connection is still good.
@@ -64,46 +63,4 @@ func (e *endpoint) review(ctx context.Context, target *url.URL, response *http.R
 		denial.anonymous = statusOf(response)
 	}
 	return denial
-}
-
-// doWithRetry is do for a request that the connection depends on. If the server leaves the request unprocessed,
-// refuses a token that is then renewed, or asks for a short pause, one of patchbay's own messages is sent again.
-// Whether a client's call is sent again is for the delivery rule to say.
-func (e *endpoint) doWithRetry(
-	ctx context.Context, verb string, target *url.URL, extra http.Header, body *payload,
-) (*http.Response, error) {
-	isCall := body != nil && body.isCall
-	hadNewToken := false
-	latest := latestSend(ctx, body)
-	for sends := 1; ; sends++ {
-		if err := e.pause.Wait(ctx, latest); err != nil {
-			return nil, err
-		}
-		mayRepeat := !isCall && sends < maxOwnSends
-		response, err := e.do(ctx, verb, target, extra, body)
-		if err == nil {
-			if e.notePause(response, latest) && mayRepeat {
-				response.Body.Close()
-				continue
-			}
-			if isCall && response.StatusCode == http.StatusUnauthorized {
-				body.markNotRun() // at once, since the call may be given up during the renewal
-			}
-			err = e.review(ctx, target, response)
-			if err == nil {
-				return response, nil
-			}
-			response.Body.Close()
-		}
-		unprocessed := errors.Is(err, errUnprocessed)
-		newToken := errors.Is(err, oauth.ErrRenewed) && !hadNewToken
-		if mayRepeat && (unprocessed || newToken) {
-			hadNewToken = hadNewToken || newToken
-			continue
-		}
-		if isCall && (unprocessed || Denied(err)) {
-			body.markNotRun()
-		}
-		return nil, err
-	}
 }

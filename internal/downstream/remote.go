@@ -1,12 +1,10 @@
 package downstream
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"mime"
 	"net/http"
 	"net/url"
 	"sync/atomic"
@@ -14,17 +12,12 @@ import (
 
 	"patchbay/internal/config/origin"
 	"patchbay/internal/downstream/oauth"
-	"patchbay/internal/wire"
 )
 
 const (
 	postTimeout = 30 * time.Second
 	// maxOwnSends is how often one of patchbay's own messages is offered to a server that leaves it unprocessed.
 	maxOwnSends = 4
-
-	// A StatusError quotes a JSON-RPC error's message, or any other body, only up to these lengths.
-	maxQuotedMessage = 64 << 10
-	maxQuotedBody    = 300
 )
 
 // Remote is where a server listens.
@@ -32,34 +25,6 @@ type Remote struct {
 	URL     string
 	Headers map[string]string
 	Account *oauth.Account // nil if patchbay does not log in to it
-}
-
-// StatusError is an HTTP answer that holds no JSON-RPC response to pass on.
-type StatusError struct {
-	Code   int
-	Detail string
-
-	challenged bool      // it has a WWW-Authenticate header
-	retryAt    time.Time // what its Retry-After says
-}
-
-func statusOf(response *http.Response) *StatusError {
-	challenged := response.Header.Get("WWW-Authenticate") != ""
-	return &StatusError{Code: response.StatusCode, challenged: challenged, retryAt: retryTime(response)}
-}
-
-// AboutLogin reports whether the server, or a proxy on the way, wants other credentials.
-func (e *StatusError) AboutLogin() bool {
-	return e.Code == http.StatusUnauthorized || e.Code == http.StatusProxyAuthRequired ||
-		e.Code == http.StatusForbidden && e.challenged
-}
-
-func (e *StatusError) Error() string {
-	text := fmt.Sprintf("answered HTTP %d %s", e.Code, http.StatusText(e.Code))
-	if e.Detail != "" {
-		text += ": " + e.Detail
-	}
-	return text
 }
 
 // An endpoint makes the HTTP requests of one connection.
@@ -118,6 +83,48 @@ func (e *endpoint) do(
 	return response, err
 }
 
+// doWithRetry is do for a request that the connection depends on. If the server leaves the request unprocessed,
+// refuses a token that is then renewed, or asks for a short pause, one of patchbay's own messages is sent again.
+// Whether a client's call is sent again is for the delivery rule to say.
+func (e *endpoint) doWithRetry(
+	ctx context.Context, verb string, target *url.URL, extra http.Header, body *payload,
+) (*http.Response, error) {
+	isCall := body != nil && body.isCall
+	hadNewToken := false
+	latest := latestSend(ctx, body)
+	for sends := 1; ; sends++ {
+		if err := e.pause.Wait(ctx, latest); err != nil {
+			return nil, err
+		}
+		mayRepeat := !isCall && sends < maxOwnSends
+		response, err := e.do(ctx, verb, target, extra, body)
+		if err == nil {
+			if e.notePause(response, latest) && mayRepeat {
+				response.Body.Close()
+				continue
+			}
+			if isCall && response.StatusCode == http.StatusUnauthorized {
+				body.markNotRun() // at once, since the call may be given up during the renewal
+			}
+			err = e.review(ctx, target, response)
+			if err == nil {
+				return response, nil
+			}
+			response.Body.Close()
+		}
+		unprocessed := errors.Is(err, errUnprocessed)
+		newToken := errors.Is(err, oauth.ErrRenewed) && !hadNewToken
+		if mayRepeat && (unprocessed || newToken) {
+			hadNewToken = hadNewToken || newToken
+			continue
+		}
+		if isCall && (unprocessed || Denied(err)) {
+			body.markNotRun()
+		}
+		return nil, err
+	}
+}
+
 // followRedirects is doWithRetry for a handshake, which may be repeated: it follows redirects and keeps where they led.
 func (e *endpoint) followRedirects(
 	ctx context.Context, verb string, extra http.Header, body *payload,
@@ -140,36 +147,4 @@ func (e *endpoint) followRedirects(
 		target = next
 	}
 	return nil, fmt.Errorf("redirects more than %d times", origin.MaxRedirects)
-}
-
-func isRedirect(response *http.Response) bool { return response.StatusCode/100 == 3 }
-
-func mediaType(response *http.Response) string {
-	kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
-	return kind
-}
-
-// readRefusal reads a response that is no success, up to limit bytes.
-// It returns the JSON-RPC error in it, if there is one.
-func readRefusal(response *http.Response, limit int) (wire.Message, *StatusError) {
-	status := statusOf(response)
-	body, err := wire.ReadAll(response.Body, limit, func(head *wire.Fault) error { return head })
-	m, fault := wire.ParseFromServer(body)
-	if fault == nil && m.Error != nil {
-		if message := wire.DecodeError(m.Error).Message; len(message) <= maxQuotedMessage {
-			status.Detail = message
-		}
-		return m, status
-	}
-	tooLarge, isTooLarge := errors.AsType[*wire.Fault](err)
-	body = bytes.TrimSpace(body)
-	switch {
-	case isTooLarge:
-		status.Detail = tooLarge.Error()
-	case mediaType(response) == "text/html":
-		status.Detail = "an HTML page, where JSON was expected"
-	case len(body) <= maxQuotedBody:
-		status.Detail = string(body)
-	}
-	return wire.Message{}, status
 }

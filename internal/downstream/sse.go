@@ -49,7 +49,7 @@ func (t *sse) open() error {
 		return unreachable(err)
 	}
 	context.AfterFunc(t.conn.life, func() { response.Body.Close() })
-	if response.StatusCode != http.StatusOK || mediaType(response) != eventStream {
+	if !opensEventStream(response) {
 		_, status := readRefusal(response, t.conn.MaxMessageSize)
 		return status
 	}
@@ -88,7 +88,7 @@ func (t *sse) send(ctx context.Context, body *payload) error {
 		return t.conn.explainNoResponse(ctx, body, err)
 	}
 	defer response.Body.Close()
-	if response.StatusCode/100 == 2 {
+	if isSuccess(response) {
 		t.readReceipt(response.Body, body.id)
 		return nil
 	}

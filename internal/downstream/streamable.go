@@ -46,6 +46,9 @@ func (t *streamable) baseHeader(version string) http.Header {
 	return h
 }
 
+// agreedHeader is baseHeader for the version that the handshake agreed on.
+func (t *streamable) agreedHeader() http.Header { return t.baseHeader(*t.conn.version.Load()) }
+
 func namesSession(h http.Header) bool { return h.Get(mcp.HeaderSessionID) != "" }
 
 func (t *streamable) request(p *pending, m wire.Message) outgoing {
@@ -56,26 +59,31 @@ func (t *streamable) request(p *pending, m wire.Message) outgoing {
 		mirror.Set(h, m, nil) // the server may yet turn out to be modern
 	}
 	return t.conn.sendInBackground(p, m, func(ctx context.Context, body *payload) error {
-		response, err := t.send(ctx, p, h, body)
-		if denial, ok := errors.AsType[*Denial](err); ok && p.Method == call.Discover {
-			t.discoverDenial.Store(denial)
-		}
-		if namesSession(h) && t.conn.checkSessionAfterDenial(ctx, t.postOnSession, err) {
-			return ErrSessionExpired
-		}
-		if err != nil {
-			return t.conn.explainNoResponse(ctx, body, err)
-		}
-		defer response.Body.Close()
-		if response.StatusCode/100 != 2 {
-			return t.handleRefusal(ctx, p, h, body, response)
-		}
-		if session := response.Header.Get(mcp.HeaderSessionID); session != "" && p.Method == call.Initialize {
-			t.session.Store(&session)
-			t.conn.watchSession()
-		}
-		return t.read(ctx, p, response)
+		return t.exchange(ctx, p, h, body)
 	})
+}
+
+// exchange posts a request and reads its answer. An error fails the request, unless it has been answered.
+func (t *streamable) exchange(ctx context.Context, p *pending, h http.Header, body *payload) error {
+	response, err := t.send(ctx, p, h, body)
+	if denial, ok := errors.AsType[*Denial](err); ok && p.Method == call.Discover {
+		t.discoverDenial.Store(denial)
+	}
+	if namesSession(h) && t.conn.checkSessionAfterDenial(ctx, t.postOnSession, err) {
+		return ErrSessionExpired
+	}
+	if err != nil {
+		return t.conn.explainNoResponse(ctx, body, err)
+	}
+	defer response.Body.Close()
+	if !isSuccess(response) {
+		return t.handleRefusal(ctx, p, h, body, response)
+	}
+	if session := response.Header.Get(mcp.HeaderSessionID); session != "" && p.Method == call.Initialize {
+		t.session.Store(&session)
+		t.conn.watchSession()
+	}
+	return t.read(ctx, p, response)
 }
 
 func (t *streamable) send(ctx context.Context, p *pending, h http.Header, body *payload) (*http.Response, error) {
@@ -118,7 +126,7 @@ func (t *streamable) handleRefusal(
 }
 
 func (t *streamable) postOnSession(ctx context.Context, body *payload) (*http.Response, error) {
-	return t.doWithRetry(ctx, http.MethodPost, t.current.Load(), t.baseHeader(*t.conn.version.Load()), body)
+	return t.doWithRetry(ctx, http.MethodPost, t.current.Load(), t.agreedHeader(), body)
 }
 
 func (t *streamable) post(ctx context.Context, m wire.Message) error {
@@ -132,7 +140,7 @@ func (t *streamable) post(ctx context.Context, m wire.Message) error {
 		return unreachable(err)
 	}
 	defer response.Body.Close()
-	if response.StatusCode/100 != 2 {
+	if !isSuccess(response) {
 		_, status := readRefusal(response, t.conn.MaxMessageSize)
 		t.conn.suspectSession(nil, call.Reply{}, status)
 		return status
@@ -149,8 +157,7 @@ func (t *streamable) close(graceful bool) {
 	if graceful && t.session.Load() != nil && t.pause.Left() == 0 {
 		ctx, cancel := context.WithTimeout(context.Background(), deleteTimeout)
 		defer cancel()
-		header := t.baseHeader(*t.conn.version.Load())
-		if response, err := t.do(ctx, http.MethodDelete, t.current.Load(), header, nil); err == nil {
+		if response, err := t.do(ctx, http.MethodDelete, t.current.Load(), t.agreedHeader(), nil); err == nil {
 			response.Body.Close()
 		}
 	}

@@ -37,7 +37,7 @@ func (t *streamable) read(ctx context.Context, p *pending, response *http.Respon
 	case kind == eventStream:
 		return t.readStream(ctx, p, response.Body)
 	case kind == "text/html":
-		return &StatusError{Code: response.StatusCode, Detail: "an HTML page, where JSON was expected"}
+		return &StatusError{Code: response.StatusCode, Detail: htmlDetail}
 	case response.StatusCode == http.StatusAccepted && !mcp.IsModernProtocol(p.Version):
 		return nil // the answer may come on the side stream
 	}
@@ -54,8 +54,8 @@ func (t *streamable) read(ctx context.Context, p *pending, response *http.Respon
 	return errNoAnswer // which counts only if the frame was not that answer
 }
 
-// readStream reads the event stream of p. A legacy server may close it at any time and expect to be polled,
-// which goes on until p ends. A GET only asks for what was missed, so this is no replay.
+// readStream reads the event stream of p. A legacy server may close it at any time and expect to be polled until
+// p ends. Each poll is a GET for the events that were missed, so the request is not sent again.
 func (t *streamable) readStream(ctx context.Context, p *pending, body io.ReadCloser) error {
 	events := wire.NewEventReader(body, t.conn.MaxMessageSize)
 	events.OnOversize = refuseOversizedAnswer
@@ -137,7 +137,7 @@ func (t *streamable) readEvents(p *pending, events *wire.EventReader, body io.Re
 
 // streamHeader asks for the side stream, or with an event id for the rest of any stream.
 func (t *streamable) streamHeader(lastID string) http.Header {
-	h := t.baseHeader(*t.conn.version.Load())
+	h := t.agreedHeader()
 	h.Set("Accept", eventStream)
 	if lastID != "" {
 		h.Set(mcp.HeaderLastEventID, lastID)
@@ -150,7 +150,7 @@ func streamOf(response *http.Response, err error) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	if response.StatusCode != http.StatusOK || mediaType(response) != eventStream {
+	if !opensEventStream(response) {
 		response.Body.Close()
 		return nil, statusOf(response)
 	}
