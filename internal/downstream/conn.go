@@ -70,7 +70,7 @@ type Conn struct {
 	timer     *time.Timer // runs checkDeadlines
 	timerAt   time.Time   // when the timer fires; zero while it is not set
 	abandoned []abandoned
-	clearedBy int64 // see noteUnansweredLocked; 0 while nothing is unanswered
+	clearedBy int64 // the first id sent after a message that awaits no answer, or 0; see unaddressed.go
 	questions map[string]context.CancelFunc
 	cause     error // why the connection takes no more calls
 	closedFor error // why patchbay closed it, which says more than the exit that follows

@@ -13,7 +13,7 @@ import (
 type Denial struct {
 	Cause error
 
-	// anonymous is the response if that was a 401 to a request without a token. It may be about the session instead.
+	// anonymous is set for a 401 to a request without a token, which may mean a lost session and not a login.
 	anonymous *StatusError
 }
 

@@ -60,13 +60,13 @@ func (c *Conn) origin(on *pending) Origin {
 		}
 	}
 	if len(origin.candidates) > 0 && origin.OnlyFor(origin.callers[0]) {
-		origin.Call = slices.MinFunc(origin.candidates, byLikelihood).For
+		origin.Call = slices.MinFunc(origin.candidates, newestFirst).For
 	}
 	return origin
 }
 
-// byLikelihood puts the newest call first: servers ask at the start of their work.
-func byLikelihood(a, b *pending) int { return int(b.id - a.id) }
+// newestFirst orders calls by how likely each is to have raised a question: servers ask at the start of their work.
+func newestFirst(a, b *pending) int { return int(b.id - a.id) }
 
 // abandonLocked ends the wait for p, unless its answer has come in the meantime.
 func (c *Conn) abandonLocked(p *pending, cause error) {

@@ -75,7 +75,8 @@ func (p *Pause) Wait(ctx context.Context, latest time.Time) error {
 type PausedError struct{ Until time.Time }
 
 func (e *PausedError) Error() string {
-	at, seconds := e.Until.Format(time.RFC3339), math.Ceil(timeLeft(e.Until).Seconds())
+	at := e.Until.Format(time.RFC3339)
+	seconds := math.Ceil(timeLeft(e.Until).Seconds())
 	return fmt.Sprintf("asked with Retry-After for no requests before %s, in %.0f s", at, seconds)
 }
 
@@ -104,7 +105,7 @@ func latestSend(ctx context.Context, body *payload) time.Time {
 	return latest
 }
 
-// notePause records the pause that a response asks for. It reports whether there is one, and it ends before latest.
+// notePause records the pause that a response asks for, if any. It reports true for one that ends before latest.
 func (e *endpoint) notePause(response *http.Response, latest time.Time) (short bool) {
 	until := retryTime(response)
 	e.pause.extend(until)

@@ -34,33 +34,34 @@ func suggestsLostSession(code int) bool {
 // If that is also why the request was refused, checkSession reports true: the request has not run.
 func (c *Conn) checkSession(ctx context.Context, post sessionPost, refused *StatusError) bool {
 	method := c.workingList.Load()
-	// A session on which nothing has worked yet gets its 401 for the key.
+	// If nothing has worked on the session yet, a 401 is about the credentials.
 	if !suggestsLostSession(refused.Code) || refused.Code == http.StatusUnauthorized && method == nil {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, sessionCheckTimeout)
 	defer cancel()
-	ofPing := c.probeSession(ctx, post, call.Ping)
-	if ofPing == nil {
+	pingRefusal := c.probeSession(ctx, post, call.Ping)
+	if pingRefusal == nil {
 		return false
 	}
 	// Some servers refuse every method that they lack, ping included. A list that has worked before rules that out.
-	ofList := ofPing
+	listRefusal := pingRefusal
 	if method != nil {
-		ofList = c.probeSession(ctx, post, *method)
+		listRefusal = c.probeSession(ctx, post, *method)
 	}
-	if ofList == nil {
+	if listRefusal == nil {
 		return false
 	}
 	c.Seal(ErrSessionExpired)
 
 	// Whatever a 401 is about, its request has not run.
-	if *refused == *ofList || refused.Code == http.StatusUnauthorized {
+	if *refused == *listRefusal || refused.Code == http.StatusUnauthorized {
 		return true
 	}
-	// The request was refused in other words. That means nothing only if the words change with every request.
-	wordsVary := ofPing.Code == ofList.Code && ofPing.Detail != ofList.Detail
-	return wordsVary && refused.Code == http.StatusNotFound && ofList.Code == http.StatusNotFound
+	// The request was refused in other words than the list. The cause may still be the same,
+	// if the server words each 404 differently.
+	wordsVary := pingRefusal.Code == listRefusal.Code && pingRefusal.Detail != listRefusal.Detail
+	return wordsVary && refused.Code == http.StatusNotFound && listRefusal.Code == http.StatusNotFound
 }
 
 // checkSessionAfterDenial is checkSession for a request that failed with err, if that is a 401 and there is no login.
@@ -69,23 +70,25 @@ func (c *Conn) checkSessionAfterDenial(ctx context.Context, post sessionPost, er
 	return denied && denial.anonymous != nil && c.checkSession(ctx, post, denial.anonymous)
 }
 
-// checkSessionAfterError is for an error of any other form, whose request has ended already. The session is lost
-// if a list that has worked before fails in the same way as a ping, or as a call. A ping alone proves little:
-// some servers lack it, and SDKs answer it on a session that has had no handshake.
+// checkSessionAfterError seals the connection if the session is lost. It runs after an error that checkSession does
+// not cover, when the request has ended already.
+//
+// The session is lost if a list that has worked before fails in the same way as a ping, or as a call. A ping alone
+// proves little: some servers lack it, and SDKs answer it on a session that has had no handshake.
 func (c *Conn) checkSessionAfterError(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, sessionCheckTimeout)
 	defer cancel()
 	watch := c.sessionWatch.Load()
 	reply, err := c.askOnSession(ctx, call.Ping)
-	ofPing, pingFailed := symptomOf(reply, err)
+	pingSymptom, pingFailed := symptomOf(reply, err)
 	if !pingFailed && err != nil {
 		return
 	}
-	ofList, listFailed := symptomOf(c.askOnSession(ctx, *c.workingList.Load()))
-	if !listFailed || !pingFailed && ofList.isInternalError() {
+	listSymptom, listFailed := symptomOf(c.askOnSession(ctx, *c.workingList.Load()))
+	if !listFailed || !pingFailed && listSymptom.isInternalError() {
 		return // a server whose own backend is down still has the session
 	}
-	if pingFailed && ofList == ofPing || watch.seenOnCall(ofList) {
+	if pingFailed && listSymptom == pingSymptom || watch.seenOnCall(listSymptom) {
 		c.Seal(ErrSessionExpired)
 	}
 }

@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// After a check has found the session alive, a known symptom waits this long for the next. The wait doubles.
+	// After a check, a known symptom must wait for the next one. The wait doubles from the first gap to the maximum.
 	firstCheckGap = 500 * time.Millisecond
 	maxCheckGap   = 8 * time.Second
-	// maxSymptoms is how many different symptoms are each checked at once.
+	// maxSymptoms is how many symptoms are remembered. Any further one is treated as known, and so has to wait.
 	maxSymptoms = 32
 )
 
@@ -51,8 +51,8 @@ func symptomOf(reply call.Reply, err error) (symptom, bool) {
 // A sessionWatch decides when errors lead to a check of the session. The checks run in the background,
 // and errors that come close together share one, so an ordinary error delays nothing and costs little.
 type sessionWatch struct {
-	suspected chan struct{} // signals a known symptom
-	urgent    chan struct{} // signals a new one
+	knownSymptom chan struct{}
+	newSymptom   chan struct{}
 
 	mu    sync.Mutex
 	known map[symptom]bool // true for those that a client's call has shown
@@ -60,7 +60,11 @@ type sessionWatch struct {
 
 // watchSession is called once the server has issued a session.
 func (c *Conn) watchSession() {
-	w := &sessionWatch{suspected: make(chan struct{}, 1), urgent: make(chan struct{}, 1), known: map[symptom]bool{}}
+	w := &sessionWatch{
+		knownSymptom: make(chan struct{}, 1),
+		newSymptom:   make(chan struct{}, 1),
+		known:        map[symptom]bool{},
+	}
 	c.sessionWatch.Store(w)
 	c.Go(func(ctx context.Context) { w.run(ctx, c.checkSessionAfterError) })
 }
@@ -87,12 +91,12 @@ func (w *sessionWatch) add(s symptom, onCall bool) {
 	switch {
 	case known:
 		w.known[s] = onEarlierCall || onCall
-		wake(w.suspected)
+		wake(w.knownSymptom)
 	case len(w.known) < maxSymptoms:
 		w.known[s] = onCall
-		wake(w.urgent)
+		wake(w.newSymptom)
 	default:
-		wake(w.suspected)
+		wake(w.knownSymptom)
 	}
 }
 
@@ -115,11 +119,11 @@ func (w *sessionWatch) await(ctx context.Context, allowed time.Time) bool {
 	var due <-chan time.Time
 	for {
 		select {
-		case <-w.suspected:
+		case <-w.knownSymptom:
 			due = time.After(time.Until(allowed))
 		case <-due:
 			return true
-		case <-w.urgent:
+		case <-w.newSymptom:
 			return true
 		case <-ctx.Done():
 			return false

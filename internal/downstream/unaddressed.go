@@ -10,7 +10,7 @@ import (
 // Some servers answer with an error whose id is null. They also do that to a notification that they do not know, and
 // to a request that has been given up. So the connection keeps track of whether one of those could still be answered.
 
-// noteUnansweredLocked records that the server has been sent something to which no answer is awaited.
+// noteUnansweredLocked records a notification, or a request that has been given up: nobody awaits an answer to it.
 func (c *Conn) noteUnansweredLocked() { c.clearedBy = c.lastID + 1 }
 
 // noteAnswerLocked clears that record with the answer to a later request, since servers read in order.
