@@ -81,7 +81,7 @@ func Applies(launch config.Launch) bool {
 	return launch.URL != "" && !launch.OAuth.Off
 }
 
-// Account returns the login of the launch's identity. That is nil unless OAuth applies, or if the URL has credentials.
+// Account returns the login of the launch's identity, or nil if OAuth does not apply or the URL has credentials.
 // A server with references to secrets must have been resolved.
 func (s Store) Account(server *config.Server) *Account {
 	launch := server.Launch
@@ -101,7 +101,7 @@ func (s Store) Account(server *config.Server) *Account {
 		headers: launch.Headers,
 		store:   s,
 		file: file{
-			dir: s.dirOf(launch.Identity), server: state.Digest(filedUnder),
+			dir: s.dirOf(launch.Identity), digest: state.Digest(filedUnder),
 			serverName: server.Name, identity: launch.Identity, redactor: s.Redactor,
 		},
 	}
@@ -121,12 +121,13 @@ func (a *Account) needsLogin(reason string) *LoginError {
 }
 
 // load returns the login, without tokens that were issued to a client other than the config's.
-func (a *Account) load() (record, error) { return a.own(a.file.load()) }
+func (a *Account) load() (record, error) { return a.forConfiguredClient(a.file.load()) }
 
-func (a *Account) loadLocked() (record, error) { return a.own(a.file.loadLocked()) }
+func (a *Account) loadLocked() (record, error) { return a.forConfiguredClient(a.file.loadLocked()) }
 
-// own keeps of a loaded record what belongs to the config's client.
-func (a *Account) own(r record, err error) (record, error) {
+// forConfiguredClient takes the result of a load. It drops a login that was made with another clientId than the
+// config's, and turns a damaged file into a LoginError.
+func (a *Account) forConfiguredClient(r record, err error) (record, error) {
 	if errors.Is(err, errDamaged) {
 		return r, a.needsLogin(err.Error())
 	}
@@ -163,8 +164,9 @@ func (a *Account) Token(ctx context.Context) (string, error) {
 		return r.AccessToken, nil
 	}
 	token, err := a.renew(ctx, r)
+	oldTokenWorks := err != nil && time.Now().Before(r.ExpiresAt)
 	// A machine that finds no issuer goes on without a token, since only a refusal may say where the issuer is.
-	if err != nil && time.Now().Before(r.ExpiresAt) || errors.Is(err, errNoMetadata) {
+	if oldTokenWorks || errors.Is(err, errNoMetadata) {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		a.pausedUntil = time.Now().Add(renewalPause)
@@ -179,7 +181,7 @@ func (a *Account) Review(ctx context.Context, response *http.Response) error {
 	token := strings.TrimPrefix(response.Request.Header.Get("Authorization"), "Bearer ")
 	if response.StatusCode == http.StatusUnauthorized {
 		a.file.noteChallenge(bearerChallenge(response))
-		return a.replace(ctx, token)
+		return a.replaceRefused(ctx, token)
 	}
 	a.mu.Lock()
 	if a.unconfirmed == token {
@@ -196,8 +198,8 @@ func (a *Account) Review(ctx context.Context, response *http.Response) error {
 	return nil
 }
 
-// replace gets a new token for a refused one. If the new one is refused too, it does not ask for a third.
-func (a *Account) replace(ctx context.Context, refused string) error {
+// replaceRefused gets a new token for a refused one. If the new one is refused too, it does not ask for a third.
+func (a *Account) replaceRefused(ctx context.Context, refused string) error {
 	r, err := a.load()
 	token := r.AccessToken
 	a.mu.Lock()

@@ -46,7 +46,7 @@ func bearerChallenge(response *http.Response) challenge {
 	return challenge{}
 }
 
-func (f *file) challengePath() string { return filepath.Join(f.dir, f.server+".challenge") }
+func (f *file) challengePath() string { return filepath.Join(f.dir, f.digest+".challenge") }
 
 func (f *file) notedChallenge() challenge {
 	var saved challengeFile

@@ -47,13 +47,7 @@ func (a *Account) discover(ctx context.Context, before record) (*oauthex.AuthSer
 	}
 	if before.namedIssuer() != r.namedIssuer() {
 		if before.Client.Configured {
-			logout := "run 'patchbay logout " + a.name + "'"
-			if !a.file.identity.IsOperator() {
-				logout = "log out"
-			}
-			return nil, record{}, fmt.Errorf("the server now names the issuer %.200q, "+
-				"but the clientId was used with %q; if it is meant for the new one, %s first",
-				r.namedIssuer(), before.namedIssuer(), logout)
+			return nil, record{}, a.issuerChanged(before.namedIssuer(), r.namedIssuer())
 		}
 		before.Scopes = nil
 	}
@@ -67,6 +61,16 @@ func (a *Account) discover(ctx context.Context, before record) (*oauthex.AuthSer
 	}
 	r.Scopes = union(scopes, before.Scopes, before.WantedScopes)
 	return issuer, r, nil
+}
+
+// issuerChanged is the refusal to show a configured client to another issuer than the one that it was used with.
+func (a *Account) issuerChanged(before, now string) error {
+	logout := "run 'patchbay logout " + a.name + "'"
+	if !a.file.identity.IsOperator() {
+		logout = "log out"
+	}
+	return fmt.Errorf("the server now names the issuer %.200q, "+
+		"but the clientId was used with %q; if it is meant for the new one, %s first", now, before, logout)
 }
 
 // resourceMetadata returns the server's description of itself, with at least one issuer.

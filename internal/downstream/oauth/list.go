@@ -33,7 +33,8 @@ func (s Store) List() ([]Saved, error) {
 	for _, folder := range folders {
 		if folder.IsDir() {
 			own, ownErr := s.listOf(identity.Identity{Key: folder.Name()})
-			all, err = append(all, own...), cmp.Or(err, ownErr)
+			all = append(all, own...)
+			err = cmp.Or(err, ownErr)
 		}
 	}
 	slices.SortFunc(all, func(a, b Saved) int {
@@ -54,7 +55,7 @@ func (s Store) listOf(id identity.Identity) (all []Saved, err error) {
 		if !isLogin {
 			continue
 		}
-		r, err := (&file{dir: dir, server: digest}).read()
+		r, err := (&file{dir: dir, digest: digest}).read()
 		if err != nil || r.AccessToken != "" || r.RefreshToken != "" {
 			all = append(all, Saved{
 				Identity: identity.Identity{Name: r.Identity.Name, Key: id.Key}, Server: r.ServerName,
@@ -67,12 +68,12 @@ func (s Store) listOf(id identity.Identity) (all []Saved, err error) {
 
 // Owns reports whether a saved login is the account's. A nil Account owns none.
 func (a *Account) Owns(login Saved) bool {
-	return a != nil && a.file.dir == login.dir && a.file.server == login.digest
+	return a != nil && a.file.dir == login.dir && a.file.digest == login.digest
 }
 
 // Orphan returns an Account that is good only for logging out of a login that the config no longer leads to.
 func (s Store) Orphan(login Saved) *Account {
 	return &Account{
-		name: login.Server, store: s, file: file{dir: login.dir, server: login.digest, redactor: s.Redactor},
+		name: login.Server, store: s, file: file{dir: login.dir, digest: login.digest, redactor: s.Redactor},
 	}
 }

@@ -51,7 +51,7 @@ func (a *Account) loginAsMachine(ctx context.Context, before record) (record, er
 		return r, err
 	}
 	r.ID, r.Client = before.ID, a.configuredClient(issuer)
-	err = a.request(ctx, &r, url.Values{}, r.Scopes)
+	err = a.requestTokens(ctx, &r, url.Values{}, r.Scopes)
 	return r, err
 }
 
@@ -102,7 +102,7 @@ func (a *Account) authorize(ctx context.Context, before record, redirectURL, sta
 	if len(r.Scopes) > 0 && slices.Contains(issuer.ScopesSupported, offlineScope) {
 		r.Scopes = union(r.Scopes, []string{offlineScope})
 	}
-	if r.Client, err = a.identify(ctx, issuer, redirectURL, r.Scopes); err != nil {
+	if r.Client, err = a.chooseClient(ctx, issuer, redirectURL, r.Scopes); err != nil {
 		return authorization{}, err
 	}
 
@@ -123,7 +123,7 @@ func (a *Account) authorize(ctx context.Context, before record, redirectURL, sta
 	}, nil
 }
 
-// redeem gets the tokens that an answer stands for into the authorization's Login.
+// redeem exchanges the code in the issuer's answer for tokens, and puts them in asked.Login.
 func (a *Account) redeem(ctx context.Context, asked *authorization, answer url.Values) error {
 	if err := asked.check(answer); err != nil {
 		return a.withAdvice(err)
@@ -134,7 +134,7 @@ func (a *Account) redeem(ctx context.Context, asked *authorization, answer url.V
 		"code_verifier": {asked.Verifier},
 		"redirect_uri":  {asked.RedirectURL},
 	}
-	return a.request(ctx, &asked.Login, form, nil)
+	return a.requestTokens(ctx, &asked.Login, form, nil)
 }
 
 // check looks at the issuer first, as RFC 9207 has it: not even an error from another one may be shown.
@@ -151,9 +151,9 @@ func (asked *authorization) check(answer url.Values) error {
 	return nil
 }
 
-// identify chooses the client, in the specification's order. Each login registers anew, because
+// chooseClient follows the specification's order. Each login registers anew, because
 // its port differs, and because an issuer that has dropped a client tells only the browser.
-func (a *Account) identify(
+func (a *Account) chooseClient(
 	ctx context.Context, issuer *oauthex.AuthServerMeta, redirectURL string, scopes []string,
 ) (client, error) {
 	switch {
@@ -168,7 +168,14 @@ func (a *Account) identify(
 		return client{}, errors.New("the issuer registers no clients by itself; register one there, " +
 			"with the redirect http://localhost:PORT/callback, and give its clientId and callbackPort under oauth")
 	}
-	method := preferred(issuer, authNone, authBasic, authPost)
+	return a.register(ctx, issuer, redirectURL, scopes)
+}
+
+// register has the issuer make a new client.
+func (a *Account) register(
+	ctx context.Context, issuer *oauthex.AuthServerMeta, redirectURL string, scopes []string,
+) (client, error) {
+	method := preferredAuthMethod(issuer, authNone, authBasic, authPost)
 	registered, err := oauthex.RegisterClient(ctx, issuer.RegistrationEndpoint, &oauthex.ClientRegistrationMetadata{
 		ClientName:              "patchbay",
 		ApplicationType:         applicationType(redirectURL),
@@ -199,12 +206,12 @@ func applicationType(redirectURL string) string {
 }
 
 func (a *Account) configuredClient(issuer *oauthex.AuthServerMeta) client {
-	basicAuth := a.ClientSecret != "" && preferred(issuer, authBasic, authPost) == authBasic
+	basicAuth := a.ClientSecret != "" && preferredAuthMethod(issuer, authBasic, authPost) == authBasic
 	return client{ID: a.ClientID, Configured: true, BasicAuth: basicAuth}
 }
 
-// preferred returns the first of the methods that the issuer supports, or else the first.
-func preferred(issuer *oauthex.AuthServerMeta, methods ...string) string {
+// preferredAuthMethod returns the first of the methods that the issuer supports, or else the first.
+func preferredAuthMethod(issuer *oauthex.AuthServerMeta, methods ...string) string {
 	for _, method := range methods {
 		if slices.Contains(issuer.TokenEndpointAuthMethodsSupported, method) {
 			return method

@@ -90,7 +90,7 @@ func TestAFileThatIsNotThisLoginsMeansNeedsLogin(t *testing.T) {
 	for _, bad := range []string{
 		"", "null", "[]", string(good[:len(good)/2]),
 		strings.Replace(string(good), `"format": 1`, `"format": 2`, 1),
-		strings.Replace(string(good), r.file.server, "another", 1),
+		strings.Replace(string(good), r.file.digest, "another", 1),
 	} {
 		require.NoError(t, os.WriteFile(r.file.path(), []byte(bad), 0o600))
 		_, err := r.Token(t.Context())

@@ -62,15 +62,11 @@ type pendingLogin struct {
 	WrongCodes    int           `json:"wrongCodes,omitzero"`
 }
 
-func (p *pendingLogin) hasLink(id string) bool {
-	return subtle.ConstantTimeCompare([]byte(p.LinkID), []byte(id)) == 1
-}
-
 func (s Store) pendingDir() string { return filepath.Join(s.StateDir, "logins", "pending") }
 
 func (s Store) pendingPath(login string) string { return filepath.Join(s.pendingDir(), login+".json") }
 
-func (a *Account) pendingPath() string { return a.store.pendingPath(a.file.server) }
+func (a *Account) pendingPath() string { return a.store.pendingPath(a.file.digest) }
 
 func readPending(path string) (p pendingLogin, err error) {
 	data, _ := state.ReadFile(path)
@@ -81,6 +77,20 @@ func readPending(path string) (p pendingLogin, err error) {
 	}
 	if json.Unmarshal(data, &p) != nil || p.Format != pendingFormat || !time.Now().Before(p.ExpiresAt) {
 		return pendingLogin{}, ErrNoPending
+	}
+	return p, nil
+}
+
+// readUnanswered is readPending for a login that must have the given link, from which no browser has come back yet.
+func readUnanswered(path, link string) (pendingLogin, error) {
+	p, err := readPending(path)
+	switch {
+	case err != nil:
+		return pendingLogin{}, err
+	case subtle.ConstantTimeCompare([]byte(p.LinkID), []byte(link)) != 1:
+		return pendingLogin{}, ErrNoPending
+	case p.Code != "":
+		return pendingLogin{}, ErrAnswered
 	}
 	return p, nil
 }
@@ -120,7 +130,7 @@ func (a *Account) Invite(ctx context.Context, redirectURL string) (id string, er
 		if err != nil && a.store.pendingIsFull() {
 			return errTooManyPending
 		}
-		id = a.file.server + "-" + rand.Text()
+		id = a.file.digest + "-" + rand.Text()
 		asked, err := a.authorize(ctx, before, redirectURL, id)
 		if err != nil {
 			return err
@@ -156,14 +166,9 @@ func (s Store) Invitation(id string) (Invitation, error) {
 	if match == nil || s.StateDir == "" {
 		return Invitation{}, ErrNoPending
 	}
-	p, err := readPending(s.pendingPath(match[1]))
-	switch {
-	case err != nil:
+	p, err := readUnanswered(s.pendingPath(match[1]), id)
+	if err != nil {
 		return Invitation{}, err
-	case !p.hasLink(id):
-		return Invitation{}, ErrNoPending
-	case p.Code != "":
-		return Invitation{}, ErrAnswered
 	}
 	return Invitation{p.Identity, p.Server, p.Authorization.Page}, nil
 }
@@ -172,19 +177,15 @@ func (s Store) Invitation(id string) (Invitation, error) {
 // The tokens are fetched now, because an issuer's code may not live until the person has given ours back.
 func (a *Account) Answer(ctx context.Context, answer url.Values) (code string, err error) {
 	err = a.file.withLock(ctx, func() error {
-		p, err := readPending(a.pendingPath())
-		switch {
-		case err != nil:
+		p, err := readUnanswered(a.pendingPath(), answer.Get("state"))
+		if err != nil {
 			return err
-		case !p.hasLink(answer.Get("state")):
-			return ErrNoPending
-		case p.Code != "":
-			return ErrAnswered
 		}
 		if err := a.redeem(ctx, &p.Authorization, answer); err != nil {
 			return err
 		}
-		p.Code, p.ExpiresAt = rand.Text()[:8], time.Now().Add(PendingLife)
+		p.Code = rand.Text()[:8]
+		p.ExpiresAt = time.Now().Add(PendingLife)
 		code = p.Code[:4] + "-" + p.Code[4:]
 		return a.savePendingLocked(p)
 	})

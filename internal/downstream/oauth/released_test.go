@@ -88,7 +88,7 @@ func TestTheFilesOfALaterReleaseAreLeftAlone(t *testing.T) {
 
 	_, tokenErr := r.Token(t.Context())
 	_, inviteErr := r.Invite(t.Context(), teamCallback)
-	_, linkErr := r.store.Invitation(r.file.server + "-ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+	_, linkErr := r.store.Invitation(r.file.digest + "-ABCDEFGHIJKLMNOPQRSTUVWXYZ")
 	_, answerErr := r.Answer(t.Context(), nil)
 	for _, err := range []error{tokenErr, inviteErr, linkErr, answerErr, r.Confirm(t.Context(), "AAAA-AAAA")} {
 		assert.ErrorContains(t, err, "newer patchbay")

@@ -88,17 +88,18 @@ type client struct {
 
 // A file keeps one login, for all the processes that use it.
 type file struct {
-	dir, server string
-	serverName  string
-	identity    identity.Identity
-	redactor    *redact.Redactor
+	dir        string
+	digest     string // of the server and the identity; it names the file
+	serverName string
+	identity   identity.Identity
+	redactor   *redact.Redactor
 
 	mu     sync.Mutex
 	seen   []byte // the file as it was last read
 	latest record // what seen holds
 }
 
-func (f *file) path() string { return filepath.Join(f.dir, f.server+".json") }
+func (f *file) path() string { return filepath.Join(f.dir, f.digest+".json") }
 
 // load returns the newest record that this process knows of, or the zero record if there is no login.
 func (f *file) load() (record, error) {
@@ -112,11 +113,12 @@ func (f *file) load() (record, error) {
 		r = unsaved.newer
 		r.WantedScopes, r.unsaved = wanted, true
 	}
-	f.hideSecrets(r) // each time, since another Account of this login may have named others
+	f.hideSecrets(r) // each time, since another Account of this login may have replaced them in the redactor
 	return r, nil
 }
 
-// loadLocked is load without a spent refresh token. Outside the lock, a mark may only mean that a refresh is under way.
+// loadLocked is load that leaves out a refresh token which is marked as spent.
+// Only under the lock is the mark conclusive: outside it, a refresh may just be under way.
 func (f *file) loadLocked() (record, error) {
 	r, err := f.load()
 	if !r.unsaved && f.isMarkedSpent() {
@@ -138,7 +140,7 @@ func (f *file) read() (record, error) {
 	}
 	if f.seen == nil || !bytes.Equal(data, f.seen) {
 		var r record
-		if json.Unmarshal(data, &r) != nil || r.Format != fileFormat || r.Server != f.server {
+		if json.Unmarshal(data, &r) != nil || r.Format != fileFormat || r.Server != f.digest {
 			return record{}, fmt.Errorf("%s %w", f.path(), errDamaged)
 		}
 		f.seen, f.latest = data, r
@@ -154,7 +156,7 @@ func (f *file) hideSecrets(r record) {
 }
 
 func (f *file) saveLocked(r record) error {
-	r.Format, r.Server = fileFormat, f.server
+	r.Format, r.Server = fileFormat, f.digest
 	if !f.identity.IsOperator() {
 		r.ServerName, r.Identity = f.serverName, f.identity
 	}
@@ -184,7 +186,7 @@ func (f *file) removeLocked() error {
 func (f *file) withLock(ctx context.Context, change func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
-	unlock, err := state.Lock(ctx, filepath.Join(f.dir, f.server+".lock"))
+	unlock, err := state.Lock(ctx, filepath.Join(f.dir, f.digest+".lock"))
 	if err != nil {
 		return fmt.Errorf("cannot lock the login: %w", err)
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net/http"
 	"net/http/httptrace"
@@ -95,7 +94,7 @@ func (a *Account) refreshLocked(ctx context.Context, r *record) error {
 	}
 	// Once sent, the refresh token may be spent, and only the answer holds the next one.
 	form := url.Values{"grant_type": {"refresh_token"}, "refresh_token": {sent}}
-	err = a.request(context.WithoutCancel(ctx), r, form, nil)
+	err = a.requestTokens(context.WithoutCancel(ctx), r, form, nil)
 	if refusal, refused := errors.AsType[*refusalError](err); refused && refusal.code == "invalid_grant" {
 		r.RefreshToken = ""
 	}
@@ -118,7 +117,7 @@ func (a *Account) renewAsMachineLocked(ctx context.Context, r *record) (err erro
 	if r.TokenURL == "" {
 		*r, err = a.loginAsMachine(ctx, *r)
 	} else {
-		err = a.request(ctx, r, url.Values{}, union(r.Scopes, a.Scopes))
+		err = a.requestTokens(ctx, r, url.Values{}, union(r.Scopes, a.Scopes))
 	}
 	if err == nil {
 		a.file.keepLocked(*r)
@@ -126,9 +125,9 @@ func (a *Account) renewAsMachineLocked(ctx context.Context, r *record) (err erro
 	return err
 }
 
-// request asks for tokens, by the client credentials grant unless form names another.
+// requestTokens asks for tokens, by the client credentials grant unless form names another.
 // Package clientcredentials is used for all grants, because oauth2.Config cannot send a resource with a refresh.
-func (a *Account) request(ctx context.Context, r *record, form url.Values, scopes []string) error {
+func (a *Account) requestTokens(ctx context.Context, r *record, form url.Values, scopes []string) error {
 	maps.Copy(form, a.grantParams(*r))
 	grant := clientcredentials.Config{
 		ClientID:       r.Client.ID,
@@ -200,63 +199,4 @@ func (a *Account) secret(c client) string {
 		return a.ClientSecret
 	}
 	return c.Secret
-}
-
-// ErrNotRevoked marks the error of a logout whose tokens are forgotten, but may still work.
-var ErrNotRevoked = errors.New("the tokens are not revoked")
-
-// Logout forgets the login and has its issuer revoke the tokens. It reports whether there was one.
-func (a *Account) Logout(ctx context.Context) (bool, error) {
-	var r record
-	err := a.file.withLock(ctx, func() error {
-		r, _ = a.file.loadLocked() // a damaged one goes too
-		a.store.removePending(a.pendingPath())
-		return a.file.removeLocked()
-	})
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return false, nil
-	case err != nil || r.AccessToken == "":
-		return true, err
-	case r.RevocationURL == "":
-		return true, fmt.Errorf("%w: the issuer offers no way to", ErrNotRevoked)
-	}
-	if r.RefreshToken == "" {
-		err = a.revoke(ctx, r, "access_token", r.AccessToken)
-	} else if err = a.revoke(ctx, r, "refresh_token", r.RefreshToken); err == nil {
-		_ = a.revoke(ctx, r, "access_token", r.AccessToken) // RFC 7009 lets an issuer refuse this kind
-	}
-	if err == nil && r.spent {
-		err = errors.New("the newest ones were not saved")
-	}
-	if err != nil {
-		return true, fmt.Errorf("%w: %w", ErrNotRevoked, err)
-	}
-	return true, nil
-}
-
-func (a *Account) revoke(ctx context.Context, r record, kind, token string) error {
-	form := url.Values{"token": {token}, "token_type_hint": {kind}, "client_id": {r.Client.ID}}
-	maps.Copy(form, a.configuredParams())
-	secret := a.secret(r.Client)
-	if secret != "" && !r.Client.BasicAuth {
-		form.Set("client_secret", secret)
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.RevocationURL, strings.NewReader(form.Encode()))
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	if r.Client.BasicAuth {
-		request.SetBasicAuth(url.QueryEscape(r.Client.ID), url.QueryEscape(secret))
-	}
-	response, err := httpClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode/100 != 2 {
-		return statusError(response.StatusCode)
-	}
-	return nil
 }
