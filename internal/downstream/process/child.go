@@ -41,7 +41,8 @@ type Spec struct {
 	Inherit    []string
 	InheritAll bool
 
-	// Unhurried says that no list waits for this start, so it can wait for the login shell's PATH.
+	// Unhurried lets the start wait as long as it takes for the login shell's PATH.
+	// Set it when no client's list is waiting for this server.
 	Unhurried bool
 
 	// Stderr receives the child's stderr. It must not block, and may be nil.
@@ -97,7 +98,7 @@ func Start(ctx context.Context, spec Spec) (*Child, error) {
 			spec.Command, cmd.Path)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot run %q: %w", spec.Command, cause(err))
+		return nil, fmt.Errorf("cannot run %q: %w", spec.Command, rootCause(err))
 	}
 	return child, nil
 }
@@ -150,16 +151,10 @@ func (c *Child) watch(stderr *output, to io.Writer) {
 		_, _ = io.CopyBuffer(to, stderr, make([]byte, 4<<10)) // Wait tells how the child ended
 	}()
 
-	if state, err := wait(c.cmd.Process); err != nil {
-		c.exit = fmt.Errorf("ended in an unknown way: %w", err)
-	} else if signal := fatalSignal(state); signal != "" {
-		c.exit = fmt.Errorf("was killed by %s", signal)
-	} else {
-		c.exit = fmt.Errorf("exited with status %d", state.ExitCode())
-		c.succeeded = state.Success()
-	}
+	c.reap()
 	if c.terminated.Load() {
-		// SIGTERM ends a wrapper such as npx or sh at once. The server behind it keeps the rest of its time.
+		// SIGTERM ends a wrapper such as npx or sh at once. The server behind it may still be cleaning up,
+		// so it gets until it closes its output, or until Stop kills the group.
 		for _, ended := range []<-chan struct{}{c.stdoutEnded.closed, copied} {
 			select {
 			case <-ended:
@@ -172,6 +167,21 @@ func (c *Child) watch(stderr *output, to io.Writer) {
 	c.stdout.endAfter(0)
 	stderr.endAfter(stderrGrace)
 	<-copied
+}
+
+// reap waits for the child's exit, and records how it ended.
+func (c *Child) reap() {
+	state, err := wait(c.cmd.Process)
+	if err != nil {
+		c.exit = fmt.Errorf("ended in an unknown way: %w", err)
+		return
+	}
+	if signal := fatalSignal(state); signal != "" {
+		c.exit = fmt.Errorf("was killed by %s", signal)
+		return
+	}
+	c.exit = fmt.Errorf("exited with status %d", state.ExitCode())
+	c.succeeded = state.Success()
 }
 
 // Read reads the child's stdout. After the exit it returns what the child had

@@ -29,12 +29,7 @@ var safeBase = strings.Fields(`
 type environment []string
 
 func environmentFor(spec Spec) (environment, error) {
-	env := environment{} // never nil, which would inherit everything
-	for _, entry := range spec.source() {
-		if name, _, _ := strings.Cut(entry, "="); spec.inherits(name) {
-			env = append(env, entry)
-		}
-	}
+	env := append(environment{}, spec.Inherited()...) // never nil, which would inherit everything
 	for name, value := range spec.Env {
 		if name == "" || strings.ContainsAny(name, "=\x00") {
 			return nil, fmt.Errorf("%q cannot be the name of an environment variable", name)

@@ -74,7 +74,7 @@ func (s *loginShell) ask(environ []string) (string, error) {
 	cmd.Env = append(slices.Clip(environ), "SHELL="+shell)
 	child, err := Spawn(cmd, io.Discard)
 	if err != nil {
-		return "", fmt.Errorf("cannot run the login shell %s: %w", shell, cause(err))
+		return "", fmt.Errorf("cannot run the login shell %s: %w", shell, rootCause(err))
 	}
 	defer child.Close()
 	closeAll(child.stdin) // a profile that asks a question gets no answer

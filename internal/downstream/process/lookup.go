@@ -49,7 +49,7 @@ func checkDir(dir string) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("the working directory %s does not exist", dir)
 	case err != nil:
-		return fmt.Errorf("cannot use the working directory %s: %w", dir, cause(err))
+		return fmt.Errorf("cannot use the working directory %s: %w", dir, rootCause(err))
 	case !info.IsDir():
 		return fmt.Errorf("the working directory %s is not a directory", dir)
 	}
@@ -70,7 +70,7 @@ func findByPath(command, dir string) (string, error) {
 		return "", notFound(command, "at "+path)
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot run %s: %w", path, cause(err))
+		return "", fmt.Errorf("cannot run %s: %w", path, rootCause(err))
 	}
 	return program, nil
 }
@@ -134,8 +134,8 @@ func notFound(command, where string) error {
 	return fmt.Errorf("command %q was not found %s%s", command, where, hint)
 }
 
-// cause strips the operation and path that os and exec wrap around an error.
-func cause(err error) error {
+// rootCause strips the operation and path that os and exec wrap around an error.
+func rootCause(err error) error {
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)
 	}
