@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/gofrs/flock"
 
@@ -16,7 +17,7 @@ const lockSuffix = ".lock"
 // folders are a server's private ones. The home lasts, and each process has a new temporary folder.
 type folders struct {
 	parent, home, temp string
-	inUse              *flock.Flock // tells the temporary folder from one that a killed patchbay has left
+	inUse              *flock.Flock // held while temp is in use, so an unlocked one was left by a killed patchbay
 }
 
 func makeFolders(parent string) (*folders, error) {
@@ -46,8 +47,9 @@ func makeFolders(parent string) (*folders, error) {
 	return f, nil
 }
 
+// tempOf returns the temporary folder that a lock file belongs to.
 func tempOf(lock string) *folders {
-	return &folders{temp: lock[:len(lock)-len(lockSuffix)], inUse: flock.New(lock)}
+	return &folders{temp: strings.TrimSuffix(lock, lockSuffix), inUse: flock.New(lock)}
 }
 
 func removeAbandoned(parent string) {

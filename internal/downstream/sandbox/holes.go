@@ -27,7 +27,8 @@ func ownFilesOf(opts Options) (own ownFiles) {
 	for _, path := range []string{opts.ConfigPath, usualConfig} {
 		path, _ := filepath.Abs(path)
 		if t, err := state.Follow(path); err == nil && isFile(t.Real) {
-			own.configs, own.links = append(own.configs, t.Real), append(own.links, t.Links...)
+			own.configs = append(own.configs, t.Real)
+			own.links = append(own.links, t.Links...)
 			own.addFolder(filepath.Dir(path))
 			own.addFolder(filepath.Dir(t.Real))
 		}
@@ -35,14 +36,15 @@ func ownFilesOf(opts Options) (own ownFiles) {
 	return own
 }
 
-// addFolder returns the folder's real path, if it exists.
+// addFolder notes a folder and the links that lead to it. It returns the folder's real path, if it exists.
 func (own *ownFiles) addFolder(path string) []string {
 	absolute, _ := filepath.Abs(path)
 	t, err := state.Follow(absolute)
 	if err != nil || path == "" {
 		return nil
 	}
-	if own.links = append(own.links, t.Links...); !slices.Contains(own.folders, t.Real) {
+	own.links = append(own.links, t.Links...)
+	if !slices.Contains(own.folders, t.Real) {
 		own.folders = append(own.folders, t.Real)
 	}
 	return []string{t.Real}
@@ -57,7 +59,7 @@ func (p *plan) cutOut(own ownFiles) error {
 	p.Read = slices.DeleteFunc(p.Read, own.holds) // a runtime that was found there
 	for _, folder := range own.folders {
 		switch enclosing(folder, p.Read, p.Write) {
-		case "":
+		case "": // no grant reaches it
 		case folder:
 			return unenforceable(
 				fmt.Sprintf("patchbay's config is directly in %s, which the server could read", folder),

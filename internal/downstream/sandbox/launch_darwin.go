@@ -28,7 +28,9 @@ func checkSystem() error {
 	return nil
 }
 
-func launch(ctx context.Context, p *plan, stderr io.Writer, _ limits) (_ *process.Child, exits []exit, err error) {
+func launch(
+	ctx context.Context, p *plan, stderr io.Writer, _ limits,
+) (_ *process.Child, listeners []egressListener, err error) {
 	var proxyPort uint16
 	if p.Network == config.NetworkListed {
 		listener, listenErr := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
@@ -41,7 +43,9 @@ func launch(ctx context.Context, p *plan, stderr io.Writer, _ limits) (_ *proces
 			}
 		}()
 		address := listener.Addr().(*net.TCPAddr).AddrPort()
-		exits, proxyPort, p.Env = []exit{{Listener: listener}}, address.Port(), withProxy(p.Env, address.String())
+		listeners = []egressListener{{Listener: listener}}
+		proxyPort = address.Port()
+		p.Env = withProxy(p.Env, address.String())
 	}
 	arguments := seatbeltArguments(p, proxyPort)
 	if err := proveSeatbelt(ctx, sandboxExec, arguments, p); err != nil {
@@ -50,7 +54,7 @@ func launch(ctx context.Context, p *plan, stderr io.Writer, _ limits) (_ *proces
 	cmd := exec.Command(sandboxExec, slices.Concat(arguments, p.Args)...)
 	cmd.Dir, cmd.Env = p.Dir, p.Env
 	child, err := process.Spawn(cmd, stderr)
-	return child, exits, err
+	return child, listeners, err
 }
 
 // Seal does nothing on this system, where only a new process can be confined.

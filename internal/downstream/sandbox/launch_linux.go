@@ -40,38 +40,47 @@ func checkSystem() error {
 }
 
 // launch uses namespaces wherever it can have them, since they close more than Landlock and seccomp alone.
-func launch(ctx context.Context, p *plan, stderr io.Writer, limit limits) (*process.Child, []exit, error) {
+func launch(ctx context.Context, p *plan, stderr io.Writer, limit limits) (*process.Child, []egressListener, error) {
 	o := orders{Plan: *p, ABI: cmp.Or(limit.abi, landlockABI()), Namespaces: true}
 	cause := errNamespaces
 	if !limit.noNamespaces {
-		child, exits, err := runLauncher(ctx, o, stderr)
+		child, listeners, err := runLauncher(ctx, o, stderr)
 		if !errors.Is(err, errNamespaces) {
-			return child, exits, err
+			return child, listeners, err
 		}
 		cause = err
 	}
-	o.Namespaces = false
-	switch {
-	case p.Network == config.NetworkListed:
-		return nil, nil, unenforceable(fmt.Sprintf("a list of hosts needs a network namespace, and %v", cause),
-			withoutNamespaces+", or choose network: none or any")
-	case len(p.Holes) > 0:
-		return nil, nil, unenforceable(
-			fmt.Sprintf("patchbay's own %s must be hidden inside %s, and %v",
-				p.Holes[0], p.grantAround(p.Holes[0]), cause),
-			withoutNamespaces+", or grant less")
-	case o.ABI < abiTruncate:
-		return nil, nil, unenforceable(fmt.Sprintf("this kernel's Landlock lets any file be emptied, and %v", cause),
-			withoutNamespaces+", or use Linux 6.2 or later")
+	if err := checkWithoutNamespaces(p, o.ABI, cause); err != nil {
+		return nil, nil, err
 	}
+	o.Namespaces = false
 	return runLauncher(ctx, o, stderr)
 }
 
+// checkWithoutNamespaces refuses a plan that Landlock and seccomp alone cannot enforce. Cause is why they are alone.
+func checkWithoutNamespaces(p *plan, abi int, cause error) error {
+	switch {
+	case p.Network == config.NetworkListed:
+		return unenforceable(fmt.Sprintf("a list of hosts needs a network namespace, and %v", cause),
+			withoutNamespaces+", or choose network: none or any")
+	case len(p.Holes) > 0:
+		return unenforceable(
+			fmt.Sprintf("patchbay's own %s must be hidden inside %s, and %v",
+				p.Holes[0], p.grantAround(p.Holes[0]), cause),
+			withoutNamespaces+", or grant less")
+	case abi < abiTruncate:
+		return unenforceable(fmt.Sprintf("this kernel's Landlock lets any file be emptied, and %v", cause),
+			withoutNamespaces+", or use Linux 6.2 or later")
+	}
+	return nil
+}
+
+// grantAround returns the deepest granted folder that holds a path, or "".
 func (p *plan) grantAround(path string) string { return enclosing(path, p.Read, p.Write) }
 
 // runLauncher returns when the launcher has become the server, or has failed.
-func runLauncher(ctx context.Context, o orders, stderr io.Writer) (*process.Child, []exit, error) {
-	destinations := o.planExits()
+func runLauncher(ctx context.Context, o orders, stderr io.Writer) (*process.Child, []egressListener, error) {
+	destinations := o.planListeners()
 	o.Plan.Env = (&exec.Cmd{Env: o.Plan.Env}).Environ() // which keeps the last entry for each name
 
 	ours, theirs, err := socketPair()
@@ -95,15 +104,15 @@ func runLauncher(ctx context.Context, o orders, stderr io.Writer) (*process.Chil
 	}
 
 	defer context.AfterFunc(ctx, child.Kill)()
-	listeners, err := instruct(ours, o)
-	var exits []exit
-	for i, listener := range listeners {
+	received, err := instruct(ours, o)
+	var listeners []egressListener
+	for i, listener := range received {
 		if listener != nil {
-			exits = append(exits, exit{listener, destinations[i]})
+			listeners = append(listeners, egressListener{listener, destinations[i]})
 		}
 	}
-	if err = cmp.Or(context.Cause(ctx), err); err != nil {
-		for _, e := range exits {
+	if err := cmp.Or(context.Cause(ctx), err); err != nil {
+		for _, e := range listeners {
 			_ = e.Close()
 		}
 		child.Kill()
@@ -111,18 +120,19 @@ func runLauncher(ctx context.Context, o orders, stderr io.Writer) (*process.Chil
 		child.Close()
 		return nil, nil, err
 	}
-	return child, exits, nil
+	return child, listeners, nil
 }
 
-// planExits chooses the addresses to listen on inside the network namespace, and returns where each leads.
-func (o *orders) planExits() (destinations []*config.Host) {
+// planListeners chooses the addresses to listen on inside the network namespace, and returns where each leads.
+func (o *orders) planListeners() (destinations []*config.Host) {
 	if o.Plan.Network != config.NetworkListed {
 		return nil
 	}
 	for _, host := range o.Plan.Direct {
 		for _, address := range host.Loopback() {
 			if at := netip.AddrPortFrom(address, host.Port); !slices.Contains(o.Listen, at) {
-				o.Listen, destinations = append(o.Listen, at), append(destinations, &host)
+				o.Listen = append(o.Listen, at)
+				destinations = append(destinations, &host)
 			}
 		}
 	}
@@ -130,7 +140,8 @@ func (o *orders) planExits() (destinations []*config.Host) {
 	for slices.Contains(o.Listen, proxy) {
 		proxy = netip.AddrPortFrom(proxy.Addr(), proxy.Port()+1)
 	}
-	o.Listen, o.Plan.Env = append(o.Listen, proxy), withProxy(o.Plan.Env, proxy.String())
+	o.Listen = append(o.Listen, proxy)
+	o.Plan.Env = withProxy(o.Plan.Env, proxy.String())
 	return append(destinations, nil)
 }
 

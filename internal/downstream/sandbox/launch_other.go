@@ -20,7 +20,7 @@ func checkSystem() error {
 	return unenforceable("patchbay cannot confine a server on "+system, "run patchbay on Linux, such as in WSL 2")
 }
 
-func launch(context.Context, *plan, io.Writer, limits) (*process.Child, []exit, error) {
+func launch(context.Context, *plan, io.Writer, limits) (*process.Child, []egressListener, error) {
 	return nil, nil, checkSystem()
 }
 

@@ -25,7 +25,7 @@ type mount struct {
 // no mode or time can be changed outside them, and it covers the holes.
 func arrangeMounts(p *plan) error {
 	var mounts []mount
-	for _, hole := range slices.Concat(p.Holes, rootsSecrets(p)) {
+	for _, hole := range slices.Concat(p.Holes, rootOnlyFiles(p)) {
 		mounts = append(mounts, mount{hole, func() error { return cover(hole) }})
 	}
 	if isFolder(sharedMemory) && !slices.ContainsFunc(slices.Concat(p.Read, p.Write), overlapsSharedMemory) {
@@ -81,8 +81,8 @@ func (p *plan) toMountAgain() []string {
 	return slices.Compact(paths)
 }
 
-// rootsSecrets returns what the system's folders hold for root alone, such as /etc/shadow, if this is root.
-func rootsSecrets(p *plan) (secrets []string) {
+// rootOnlyFiles returns what only root may read in /etc, such as /etc/shadow, if patchbay runs as root.
+func rootOnlyFiles(p *plan) (secrets []string) {
 	if os.Geteuid() != 0 {
 		return nil
 	}
@@ -99,7 +99,8 @@ func rootsSecrets(p *plan) (secrets []string) {
 		if isSecret {
 			secrets = append(secrets, path)
 		}
-		if isDeep := path != "/etc" && filepath.Dir(path) != "/etc"; entry.IsDir() && (isSecret || isHole || isDeep) {
+		isDeep := path != "/etc" && filepath.Dir(path) != "/etc"
+		if entry.IsDir() && (isSecret || isHole || isDeep) {
 			return fs.SkipDir
 		}
 		return nil
@@ -125,6 +126,7 @@ func mountEmpty(path, options string) error {
 	return unix.Mount("tmpfs", path, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, options)
 }
 
+// copyOf clones the tree at a path now, and returns the mount that puts the clone back at that path.
 func copyOf(path string, writable bool) (mount, error) {
 	// A running copy of the server may have put a link there since the path was checked.
 	original, err := openWithoutLinks(path)
@@ -151,7 +153,7 @@ func openWithoutLinks(path string) (fd int, err error) {
 	return unix.Openat2(unix.AT_FDCWD, path, &how)
 }
 
-// makeMountPoint has something to do only inside a cover.
+// makeMountPoint creates a path that is missing, which happens only inside a covered folder.
 func makeMountPoint(path string, folder bool) error {
 	if _, err := os.Lstat(path); err == nil {
 		return nil

@@ -31,8 +31,8 @@ type runtimeSearch struct {
 
 // runtimeOf returns a program with its package, its interpreter and the installation of that.
 //
-// A server may be able to change its own program, and so what is found here at its next start.
-// Only things that are recognisably code are taken on the word of such a file.
+// A server that can change its own program, or a link to it, could steer this search at its next start.
+// So where the search has passed through such a file, it goes on only to a known interpreter.
 func runtimeOf(program, path string, canReplace func(string) bool) []string {
 	s := runtimeSearch{path: path, canReplace: canReplace}
 	s.add(program, true)

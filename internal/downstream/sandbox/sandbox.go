@@ -30,7 +30,7 @@ type Options struct {
 	limits limits
 }
 
-// limits lets a test stand for an older or stricter system.
+// limits lets a test imitate an older or stricter system.
 type limits struct {
 	abi          int // the newest version of Landlock to use, or 0 for the kernel's
 	noNamespaces bool
@@ -48,8 +48,8 @@ func (c *Child) Close() {
 	c.release()
 }
 
-// An exit is a listener by which a confined server reaches the network.
-type exit struct {
+// An egressListener takes the connections by which a confined server reaches the network.
+type egressListener struct {
 	net.Listener
 	to *config.Host // where all its connections lead, or nil for the proxy
 }
@@ -72,14 +72,14 @@ func Start(ctx context.Context, spec process.Spec, opts Options) (*Child, error)
 		private.removeTemp()
 		return nil, err
 	}
-	child, exits, err := launch(ctx, p, spec.Stderr, opts.limits)
+	child, listeners, err := launch(ctx, p, spec.Stderr, opts.limits)
 	if err != nil {
 		private.removeTemp()
 		return nil, err
 	}
 
 	gateway := egress.New(opts.Rules.Hosts, opts.OnRefusal)
-	for _, e := range exits {
+	for _, e := range listeners {
 		if e.to == nil {
 			gateway.ServeProxy(e.Listener)
 		} else {

@@ -10,11 +10,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// systemCalls says which of the ways out that Landlock does not govern are left open.
+// systemCalls says what the seccomp filter allows. Each kind is allowed only where something else confines it.
 type systemCalls struct {
-	unixSockets bool // Landlock keeps it from those outside
-	internet    bool // it is unrestricted, or has its own network
-	sharedIPC   bool // it has its own System V and POSIX objects
+	unixSockets bool // Landlock keeps the process from the sockets outside its sandbox
+	internet    bool // the process has a network namespace of its own, or may reach any host
+	sharedIPC   bool // the process has an IPC namespace of its own
 }
 
 // The offsets in the kernel's struct seccomp_data. An argument is read by its lower half, which is all that these
@@ -104,7 +104,7 @@ func (s systemCalls) socket() instructions {
 	return append(program, fail(unix.EACCES))
 }
 
-// socketPair leaves out datagram sockets where need be, since one can send to any address.
+// socketPair refuses datagram sockets unless Landlock confines them, since one can send to any address.
 func (s systemCalls) socketPair() instructions {
 	connected := instructions{allow()}
 	if !s.unixSockets {

@@ -35,7 +35,7 @@ func (g *Gateway) connect(ctx context.Context, to config.Host) (net.Conn, error)
 		return nil, g.refuse(Refusal{To: to}) // before any lookup, since a name can carry data out
 	}
 	if slices.ContainsFunc(fitting, func(pattern config.Host) bool { return !pattern.IsWildcard() }) {
-		return g.reach(ctx, to, to.String())
+		return g.dialAllowed(ctx, to, to.String())
 	}
 
 	// Whoever owns a name chooses its addresses, so the ones that were checked are the ones that are dialled.
@@ -50,8 +50,9 @@ func (g *Gateway) connect(ctx context.Context, to config.Host) (net.Conn, error)
 	var failures []error
 	for _, address := range addresses {
 		attempt, cancel := context.WithTimeout(ctx, dialTimeout/time.Duration(min(len(addresses), 6)))
-		conn, err := g.reach(attempt, to, netip.AddrPortFrom(address.Unmap(), to.Port).String())
-		if cancel(); err == nil {
+		conn, err := g.dialAllowed(attempt, to, netip.AddrPortFrom(address.Unmap(), to.Port).String())
+		cancel()
+		if err == nil {
 			return conn, nil
 		}
 		failures = append(failures, err)

@@ -15,8 +15,8 @@ import (
 	"patchbay/internal/config"
 )
 
-// reach connects to an address that has been allowed for a destination, through patchbay's own proxy if it has one.
-func (g *Gateway) reach(ctx context.Context, to config.Host, address string) (net.Conn, error) {
+// dialAllowed dials an address that connect has allowed, through patchbay's own proxy if it has one.
+func (g *Gateway) dialAllowed(ctx context.Context, to config.Host, address string) (net.Conn, error) {
 	proxy, err := g.proxyOf(&url.URL{Scheme: "https", Host: to.String()})
 	switch {
 	case err != nil:
@@ -61,7 +61,7 @@ func askForTunnel(conn net.Conn, user *url.Userinfo, address string) error {
 	return err
 }
 
-// byteAtATime keeps a buffer from taking the first words of a server that speaks first.
+// byteAtATime keeps a bufio.Reader from reading past the proxy's response, into what the server sends first.
 type byteAtATime struct{ io.Reader }
 
 func (r byteAtATime) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 1)]) }

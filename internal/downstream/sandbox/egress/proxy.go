@@ -28,7 +28,7 @@ func (g *Gateway) ServeProxy(listener net.Listener) {
 		// A connection is used once, or net/http might send a request again.
 		Transport:     &http.Transport{DialContext: g.dialListed, DisableKeepAlives: true, DisableCompression: true},
 		FlushInterval: -1,
-		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, err error) { explain(w, err) },
+		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, err error) { writeError(w, err) },
 		ErrorLog:      quiet,
 	}
 	server := &http.Server{
@@ -52,7 +52,7 @@ func (g *Gateway) ServeProxy(listener net.Listener) {
 func (g *Gateway) tunnel(w http.ResponseWriter, r *http.Request) {
 	outside, err := g.dialListed(g.life, "tcp", r.Host)
 	if err != nil {
-		explain(w, err)
+		writeError(w, err)
 		return
 	}
 	inside, buffered, err := http.NewResponseController(w).Hijack()
@@ -74,7 +74,7 @@ func (g *Gateway) dialListed(ctx context.Context, _, address string) (net.Conn, 
 	return g.connect(ctx, to)
 }
 
-func explain(w http.ResponseWriter, err error) {
+func writeError(w http.ResponseWriter, err error) {
 	status := http.StatusBadGateway
 	if _, refused := errors.AsType[Refusal](err); refused || errors.Is(err, errBadHost) {
 		status = http.StatusForbidden
