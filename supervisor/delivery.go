@@ -50,12 +50,12 @@ type Delivery struct {
 	sent      bool   // some round may have reached a server
 	chargedBy string // the server whose rate limit has counted the call
 
-	// These are about the request in hand.
+	// These are about the current request.
 	instance *Instance
 	hasTurn  bool
 	arrived  time.Time // since when it has waited for the server
 	link     *link     // the one that Await found
-	spent    *link     // the one that has let it down
+	broken   *link     // the one that broke before it took the request
 	offers   offers
 }
 
@@ -80,7 +80,7 @@ func (d *Delivery) Await(ctx context.Context, in *Instance, c *call.Call) (err e
 			return err
 		}
 	}
-	d.link, err = in.awaitLink(ctx, d.arrived, d.spent)
+	d.link, err = in.awaitLink(ctx, d.arrived, d.broken)
 	return err
 }
 
@@ -123,19 +123,20 @@ func (d *Delivery) Send(ctx context.Context, c *call.Call) (reply call.Reply, ag
 	d.offers.hadNewHeaders = d.offers.hadNewHeaders || headersRefused(failure)
 	d.arrived = time.Now()
 	if failure.Broken {
-		d.spent = d.link
+		d.broken = d.link
 	}
 	return call.Reply{}, true
 }
 
-// Fail words the want of an answer for the model or person who will decide on trying again.
+// Fail returns the reply to a call that got no answer. It is worded for whoever will decide on trying again.
 func (d *Delivery) Fail(ctx context.Context, c *call.Call, cause error) call.Reply {
 	outcome := call.NotDelivered
 	if d.sent {
 		outcome = call.Unknown
 	}
 	// These two causes are not about the server, and so do not complete a sentence about it.
-	if ended := context.Cause(ctx); errors.Is(cause, call.ErrShutdown) || ended != nil && errors.Is(cause, ended) {
+	ended := context.Cause(ctx)
+	if errors.Is(cause, call.ErrShutdown) || ended != nil && errors.Is(cause, ended) {
 		cause = fmt.Errorf("gave no answer before the end: %w", cause)
 	}
 	summary, stderr := d.describe(cause.Error())
@@ -159,8 +160,8 @@ func (d *Delivery) describe(cause string) (summary, rest string) {
 // End is the end of one request. The call may have further rounds.
 func (d *Delivery) End() {
 	d.GiveUpTurn()
-	d.spent, d.offers = nil, offers{}
+	d.broken, d.offers = nil, offers{}
 }
 
-// Roots returns the answer to roots/list if the server that was last sent the call is a project's, and otherwise nil.
+// Roots returns patchbay's own answer to roots/list, if the call last went to a server of project scope, or else nil.
 func (d *Delivery) Roots() wire.Object { return d.link.Roots() }

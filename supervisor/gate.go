@@ -125,7 +125,8 @@ func (g *gate) join(c *call.Call) (*clientQueue, *waiter, error) {
 		if g.queueOf == nil {
 			g.queueOf = map[call.Owner]*clientQueue{}
 		}
-		g.queues, g.queueOf[owner] = append(g.queues, q), q
+		g.queues = append(g.queues, q)
+		g.queueOf[owner] = q
 	}
 	w := &waiter{size: c.Params.Size(), admitted: make(chan struct{})}
 	q.waiters = append(q.waiters, w)
@@ -191,7 +192,8 @@ func (g *gate) admitLocked() {
 	}
 }
 
-// mayGoLocked pauses the queue of a client that has stopped reading, for which more answers would only pile up.
+// mayGoLocked reports whether a queue may take a turn. It pauses the queue of a client
+// that has stopped reading, since more answers would only pile up.
 func (g *gate) mayGoLocked(q *clientQueue) bool {
 	if behind := q.caller.Behind(); behind != nil && !q.paused {
 		q.paused = true

@@ -44,9 +44,9 @@ func (l *link) watchHealth(ctx context.Context) {
 		select {
 		case <-l.Broken():
 			return
-		case <-l.resets:
+		case <-l.settingsChanged:
 			h.postpone()
-		case silent = <-l.silences:
+		case silent = <-l.silentCalls:
 		case <-time.After(wait):
 		}
 		l.followLogin()

@@ -38,6 +38,7 @@ func (l *loop) watchIdleness() {
 	}
 }
 
+// rest stops the server now, unless a call is running or somebody waits for its start.
 func (l *loop) rest() {
 	busy := false
 	l.gate.whileClosed(func(time.Time) {

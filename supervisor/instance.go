@@ -74,11 +74,11 @@ type Instance struct {
 // A snapshot is an instance as calls see it.
 type snapshot struct {
 	status.Server
-	link      *link // nil unless the server is ready
-	downSince time.Time
-	coolUntil time.Time // before which a call prompts no attempt at a failed server
-	noRoom    bool      // it is idle because its last attempt found the Quota full
-	replaced  chan struct{}
+	link          *link // nil unless the server is ready
+	downSince     time.Time
+	coolDownUntil time.Time // until then, a call to a failed server starts no attempt
+	noRoom        bool      // it is idle because its last attempt found the Quota full
+	replaced      chan struct{}
 }
 
 // New returns an idle instance, with its saved catalog. It is supervised until ctx ends or it is retired.
@@ -131,11 +131,14 @@ func (in *Instance) Load() (running, queued int) {
 
 // LastUse returns when a call, a subscription or a task last needed the server, and whether one does now.
 func (in *Instance) LastUse() (last time.Time, inUse bool) {
-	in.gate.whileClosed(func(lastCall time.Time) { last, inUse = lastCall, in.gate.running+in.gate.queued.calls > 0 })
+	in.gate.whileClosed(func(lastCall time.Time) {
+		last = lastCall
+		inUse = in.gate.running+in.gate.queued.calls > 0
+	})
 	if held := in.interests.lastHeld(); held.After(last) {
 		last = held
 	}
-	return last, inUse || in.interests.any()
+	return last, inUse || in.interests.holdServer()
 }
 
 // Journal returns the last lines of the server's stderr and log messages, with the causes of its failures.
@@ -172,7 +175,11 @@ func (in *Instance) Restart(ctx context.Context) error { return in.orderStart(ct
 
 func (in *Instance) orderStart(ctx context.Context, start func(*loop)) error {
 	outcome := make(chan error, 1)
-	if !in.order(func(l *loop) { start(l); l.awaitOutcome(outcome) }) {
+	taken := in.order(func(l *loop) {
+		start(l)
+		l.awaitOutcome(outcome)
+	})
+	if !taken {
 		return errStopped
 	}
 	select {
@@ -186,8 +193,12 @@ func (in *Instance) orderStart(ctx context.Context, start func(*loop)) error {
 // order runs f on the instance's goroutine, and reports whether there still was one.
 func (in *Instance) order(f func(*loop)) bool {
 	done := make(chan struct{})
+	order := func(l *loop) {
+		defer close(done)
+		f(l)
+	}
 	select {
-	case in.orders <- func(l *loop) { defer close(done); f(l) }:
+	case in.orders <- order:
 		<-done
 		return true
 	case <-in.ordersEnded:

@@ -22,7 +22,7 @@ type interests struct {
 
 	// missed is set by a change that found no ready server, and may have come too late for restore.
 	missed atomic.Bool
-	// syncing keeps the requests that follow from the above in order.
+	// syncing is held while the server is told of a change, so that it hears of changes in order.
 	syncing sync.Mutex
 }
 
@@ -55,7 +55,8 @@ func (i *interests) level() string {
 	return i.logLevel
 }
 
-func (i *interests) any() bool {
+// holdServer reports whether a subscription or an unfinished task needs the server now.
+func (i *interests) holdServer() bool {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	i.dropExpiredLocked()
@@ -64,7 +65,7 @@ func (i *interests) any() bool {
 
 // lastHeld returns when a subscription or a task last needed the server, which is now if one does.
 func (i *interests) lastHeld() time.Time {
-	if i.any() {
+	if i.holdServer() {
 		return time.Now()
 	}
 	i.mu.Lock()
@@ -72,7 +73,7 @@ func (i *interests) lastHeld() time.Time {
 	return i.released
 }
 
-func (i *interests) release() {
+func (i *interests) noteRelease() {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	i.released = time.Now()
@@ -148,13 +149,15 @@ func (in *Instance) whenReady(ctx context.Context, f func(context.Context, *link
 	}
 }
 
+// inBackground is whenReady that does not wait for f.
 func (in *Instance) inBackground(f func(context.Context, *link)) {
 	if link := in.linkToTell(); link != nil {
 		link.Go(func(ctx context.Context) { in.whenReady(ctx, f) })
 	}
 }
 
-// linkToTell returns the link to the ready server. When it returns nil, catchUp will see the mark.
+// linkToTell returns the link to the ready server. If there is none it sets missed, and then looks again,
+// since catchUp may have run just before.
 func (in *Instance) linkToTell() *link {
 	if link := in.snapshot.Load().link; link != nil {
 		return link

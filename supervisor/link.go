@@ -40,7 +40,7 @@ type link struct {
 
 	arguments []config.FetchedArgument // as they were fetched for this launch
 
-	unhurried bool // its start holds up no list, since a catalog is being served already
+	unhurried bool // no list waits for its start, since a saved catalog is being served
 
 	lost lostSubscriptions
 
@@ -49,22 +49,22 @@ type link struct {
 	relisted  chan *catalog.Catalog
 	refreshes refreshes
 
-	silences chan time.Time // when each call was sent that timed out without a word from the server
-	resets   chan struct{}  // the health settings may have changed
+	silentCalls     chan time.Time // when each call was sent that timed out without a word from the server
+	settingsChanged chan struct{}  // the health settings may have changed
 }
 
 func newLink(in *Instance, owner *call.Caller, account *oauth.Account) *link {
 	return &link{
-		instance: in,
-		owner:    owner,
-		account:  account,
-		loginID:  account.LoginID(),
-		pause:    in.pause.Load(),
-		lost:     lostSubscriptions{uris: map[string]bool{}},
-		stale:    make(chan struct{}, 1),
-		relisted: make(chan *catalog.Catalog),
-		silences: make(chan time.Time, 1),
-		resets:   make(chan struct{}, 1),
+		instance:        in,
+		owner:           owner,
+		account:         account,
+		loginID:         account.LoginID(),
+		pause:           in.pause.Load(),
+		lost:            lostSubscriptions{uris: map[string]bool{}},
+		stale:           make(chan struct{}, 1),
+		relisted:        make(chan *catalog.Catalog),
+		silentCalls:     make(chan time.Time, 1),
+		settingsChanged: make(chan struct{}, 1),
 	}
 }
 
@@ -88,12 +88,12 @@ func (l *link) forward(ctx context.Context, c *call.Call) (call.Reply, *downstre
 		l.sealIfLoggedOut(failure)
 	}
 	if timeout, ok := errors.AsType[*downstream.TimeoutError](failure); ok && failure.Silent {
-		signal(l.silences, timeout.Began)
+		signal(l.silentCalls, timeout.Began)
 	}
 	return reply, failure
 }
 
-func (l *link) reconfigured() { signal(l.resets, struct{}{}) }
+func (l *link) reconfigured() { signal(l.settingsChanged, struct{}{}) }
 
 // signal sends unless an earlier signal is still waiting.
 func signal[T any](ch chan<- T, value T) {
@@ -103,7 +103,7 @@ func signal[T any](ch chan<- T, value T) {
 	}
 }
 
-// explain adds to an error the pause that the server wants, or from its second line on the end of the server's stderr.
+// explain adds to an error the pause that the server has asked for or else, on further lines, the end of its stderr.
 func (l *link) explain(err error) error {
 	if l.pause.Left() > 0 && !downstream.HeldBack(err) {
 		return fmt.Errorf("%w; it %w", err, &downstream.PausedError{Until: l.pause.Until()})

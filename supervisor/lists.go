@@ -109,7 +109,7 @@ func (l *link) listAll(ctx context.Context, saved *catalog.Catalog) (*catalog.Ca
 	return offer, nil
 }
 
-// fetch replaces one list of offer. The mark is cleared first, so a change during the listing brings another.
+// fetch replaces one list of offer. It clears stale first, so a change during the listing leads to another.
 func (l *link) fetch(ctx context.Context, offer *catalog.Catalog, kind catalog.Kind) error {
 	l.lists[kind].stale.Store(false)
 	if !offer.Offers(kind) {

@@ -62,15 +62,13 @@ func (in *Instance) FollowLogin(ctx context.Context) {
 	})
 }
 
-// awaitLogin leaves the server alone until its login is another than the one that link had, or a call comes.
+// awaitLogin leaves the server alone until its login differs from the one that link had, or a call comes.
 func (l *loop) awaitLogin(cause error, link *link) {
 	l.resetFailures()
-	l.next.Falls++
-	l.refused = link
+	l.linkWithoutLogin = link
 	need, _ := errors.AsType[*oauth.LoginError](cause)
 	l.awaitsSave = need.Unsaved
-	l.next.LastError = l.opts.Redactor.Clean(cause.Error())
-	l.journal.Note("The server " + l.next.Cause())
+	l.noteFall(cause)
 	if l.next.State != status.NeedsLogin {
 		l.opts.Log.Warn(l.next.Cause())
 	}
@@ -79,16 +77,16 @@ func (l *loop) awaitLogin(cause error, link *link) {
 }
 
 func (l *loop) lookForLogin() {
-	account := l.refused.account
+	account := l.linkWithoutLogin.account
 	savedMeanwhile := l.awaitsSave && !account.AwaitsSave()
-	if account.LoginID() == l.refused.loginID && !savedMeanwhile {
+	if account.LoginID() == l.linkWithoutLogin.loginID && !savedMeanwhile {
 		l.timer.Reset(loginPoll)
 	} else {
 		l.launch(status.Starting)
 	}
 }
 
-// followLogin ends the link after a login or logout, since its session and its lists were another's.
+// followLogin ends the link after a login or logout, since its session and its lists belong to the old login.
 func (l *link) followLogin() {
 	if l.account.LoginID() != l.loginID {
 		l.Seal(errLoginChanged)

@@ -31,17 +31,17 @@ type loop struct {
 	era          era.Era
 	savedCatalog savedCatalog
 
-	account     *oauth.Account
-	lastAccount *oauth.Account // that of the last attempt
-	refused     *link          // the last one whose login was not enough, until another is ready
-	awaitsSave  bool           // the login that it lacked will be back once another process has saved it
+	account          *oauth.Account
+	lastAccount      *oauth.Account // that of the last attempt
+	linkWithoutLogin *link          // the last link that failed for lack of a login, until another is ready
+	awaitsSave       bool           // the login that it lacked will be back once another process has saved it
 
-	attempt  *attempt
-	waiters  []chan<- error // for the outcome of the attempt
-	failures int            // in a row
-	prompts  int            // failures in a row of a command or the keychain, which may have asked a person
-	delays   *backoff.ExponentialBackOff
-	timer    *time.Timer // the next attempt, or the next look for a login or at idleness
+	attempt        *attempt
+	waiters        []chan<- error // for the outcome of the attempt
+	failures       int            // in a row
+	secretFailures int            // in a row, of a secret's command or the keychain, either of which may prompt a person
+	delays         *backoff.ExponentialBackOff
+	timer          *time.Timer // the next attempt, or the next look for a login or at idleness
 
 	draining    sync.WaitGroup
 	endDraining chan struct{} // closed to end the connections that are draining
@@ -110,10 +110,10 @@ func (l *loop) onDemand() {
 		l.launch(status.Starting)
 	case state == status.NeedsLogin:
 		l.launch(status.NeedsLogin)
-	case state == status.Failed && !time.Now().Before(l.next.coolUntil):
+	case state == status.Failed && !time.Now().Before(l.next.coolDownUntil):
 		l.next.Restarts++
 		l.launch(status.Failed)
-		l.attempt.prompted = true
+		l.attempt.startedByCall = true
 	}
 }
 
@@ -134,25 +134,28 @@ func (l *loop) launch(state status.State) {
 	l.timer.Stop()
 	l.next.noRoom = false
 	l.publish(state)
-	l.attempt = l.try(l.ctx, l.audience, l.era, l.savedCatalog.saved, l.account)
+	l.attempt = l.startAttempt(l.ctx, l.audience, l.era, l.savedCatalog.saved, l.account)
 }
 
 func (l *loop) onAttemptEnded(err error) {
 	attempt := l.attempt
-	l.attempt, l.era, l.next.FirstStart = nil, attempt.era, false
+	l.attempt = nil
+	l.era = attempt.era
+	l.next.FirstStart = false
 	l.lastAccount = cmp.Or(attempt.link.account, l.lastAccount)
-	if attempt.prompted {
-		l.next.coolUntil = attempt.began.Add(coolDown)
+	if attempt.startedByCall {
+		l.next.coolDownUntil = attempt.began.Add(coolDown)
 	}
 	if err != nil {
 		l.recordFailure(err, attempt.link, false)
 		l.sendOutcome(errors.New(l.next.LastError))
 		return
 	}
-	if l.refused != nil { // the advice to log in has been taken
-		l.refused, l.next.LastError = nil, ""
+	if l.linkWithoutLogin != nil { // the advice to log in has been taken
+		l.linkWithoutLogin, l.next.LastError = nil, ""
 	}
-	l.next.link, l.next.StartTime = attempt.link, time.Since(attempt.began)
+	l.next.link = attempt.link
+	l.next.StartTime = time.Since(attempt.began)
 	l.next.State, l.next.Since = status.Ready, time.Now()
 	tools := len(attempt.catalog.Items(catalog.Tools))
 	l.opts.Log.Info("ready", "era", l.era, "tools", tools, "took", l.next.StartTime.Round(time.Millisecond))
@@ -176,7 +179,7 @@ func (l *loop) adopt(offer *catalog.Catalog) {
 	}
 }
 
-// disconnect ends the attempt or connection in hand. An unused connection is gone on
+// disconnect ends the attempt or connection, if any. An unused connection is gone on
 // return, so its ports and locks are free; one with calls in flight goes when they end.
 func (l *loop) disconnect() {
 	l.timer.Stop()
@@ -212,9 +215,6 @@ func (l *loop) disconnectNow(state status.State) {
 	l.draining.Wait()
 	l.endDraining = make(chan struct{})
 	l.publish(state)
-	if state == status.Stopped {
-		l.sendOutcome(errStopped)
-	}
 }
 
 func (l *loop) publish(state status.State) {

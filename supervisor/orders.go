@@ -15,8 +15,10 @@ func (l *loop) begin(owner *call.Caller, directory string) {
 		return
 	}
 	before := l.audience
-	l.begun, l.audience.Owner, l.audience.Directory = true, owner, directory
-	if running := l.next.link != nil || l.attempt != nil; running && l.audience == before {
+	l.begun = true
+	l.audience.Owner, l.audience.Directory = owner, directory
+	running := l.next.link != nil || l.attempt != nil
+	if running && l.audience == before {
 		l.savedCatalog.choose(l.settings.Load().Launch, l.audience) // an order has started it already
 		return
 	}
@@ -29,7 +31,7 @@ func (l *loop) prepare() {
 	l.disconnect()
 	l.resetFailures()
 	settings := l.settings.Load()
-	wanted := len(l.waiters) > 0 || l.interests.any()
+	wanted := len(l.waiters) > 0 || l.interests.holdServer()
 	saved := l.savedCatalog.choose(settings.Launch, l.audience)
 	l.useSaved(saved)
 	switch {
@@ -38,7 +40,8 @@ func (l *loop) prepare() {
 	case settings.Lazy && saved != nil && settings.Problem == nil && !wanted:
 		l.publish(status.Idle)
 	default:
-		l.next.FirstStart, l.warmUp = true, settings.Lazy && !wanted
+		l.next.FirstStart = true
+		l.warmUp = settings.Lazy && !wanted
 		l.launch(status.Starting)
 	}
 }
@@ -94,7 +97,10 @@ func (l *loop) restart() {
 	l.launch(status.Restarting)
 }
 
-func (l *loop) stop() { l.disconnectNow(status.Stopped) }
+func (l *loop) stop() {
+	l.disconnectNow(status.Stopped)
+	l.sendOutcome(errStopped)
+}
 
 func (l *loop) retire() {
 	l.retired = true
@@ -103,7 +109,7 @@ func (l *loop) retire() {
 	l.sendOutcome(errStopped)
 }
 
-// awaitOutcome sends the outcome of the attempt in hand to outcome, or success if the server is ready.
+// awaitOutcome sends the outcome of the current attempt to outcome, or success if the server is ready.
 func (l *loop) awaitOutcome(outcome chan<- error) {
 	l.waiters = append(l.waiters, outcome)
 	if l.attempt == nil {

@@ -61,7 +61,7 @@ func (l *link) dialProcess(
 	}
 	l.pid = child.PID()
 	stopTimeout := func() time.Duration { return in.settings.Load().StopTimeout }
-	return downstream.Attach(flushing{child, l.stderr}, stopTimeout, opts), nil
+	return downstream.Attach(stderrFlusher{child, l.stderr}, stopTimeout, opts), nil
 }
 
 func (in *Instance) confinedSpawner(launch config.Launch) spawner {
@@ -105,13 +105,13 @@ func (in *Instance) Refusals() []egress.Refusal {
 	return slices.Clone(in.refusals)
 }
 
-// flushing ends a child's last line of stderr when the child ends.
-type flushing struct {
+// stderrFlusher ends a child's last line of stderr when the child ends.
+type stderrFlusher struct {
 	downstream.Child
 	stderr *logs.Tail
 }
 
-func (f flushing) Wait() error {
+func (f stderrFlusher) Wait() error {
 	defer f.stderr.Flush()
 	return f.Child.Wait()
 }

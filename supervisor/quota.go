@@ -48,7 +48,8 @@ func (q *Quota) SetLimits(total, perIdentity int) {
 // take returns a place for a link that is about to start.
 func (q *Quota) take(ctx context.Context, l *link, owner identity.Identity) (*place, error) {
 	p := &place{link: l, owner: owner, ready: make(chan struct{}), released: make(chan struct{})}
-	for asked := (places{}); ctx.Err() == nil; {
+	asked := places{}
+	for ctx.Err() == nil {
 		other, full := q.tryTake(p, asked)
 		switch {
 		case full == nil:
@@ -57,12 +58,13 @@ func (q *Quota) take(ctx context.Context, l *link, owner identity.Identity) (*pl
 			return nil, full
 		}
 		asked[other] = true
-		other.makeWay(ctx)
+		other.evict(ctx)
 	}
 	return nil, context.Cause(ctx)
 }
 
-// tryTake enters p or else returns the limit in its way, with a place that has not been asked to make way yet, if any.
+// tryTake adds p if there is room. Otherwise it returns the limit that has been reached,
+// and the next place to evict, if there is one that has not been asked yet.
 func (q *Quota) tryTake(p *place, asked places) (other *place, full *noRoomError) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -122,8 +124,8 @@ func (ps places) longestUnused(except places) (found *place) {
 	return found
 }
 
-// makeWay puts the place's server to rest, unless it has come into use. Its next call starts it again.
-func (p *place) makeWay(ctx context.Context) {
+// evict puts the place's server to rest, unless it has come into use. Its next call starts it again.
+func (p *place) evict(ctx context.Context) {
 	select {
 	case <-p.ready:
 	case <-p.released:
@@ -133,7 +135,8 @@ func (p *place) makeWay(ctx context.Context) {
 	}
 	in := p.link.instance
 	kept := make(chan struct{})
-	go func() { // apart, since its loop may be waiting for an attempt that in turn waits for this one
+	// Rest must not block this goroutine: that loop may be waiting for an attempt that in turn waits for this one.
+	go func() {
 		in.Rest()
 		if in.snapshot.Load().link == p.link {
 			close(kept)

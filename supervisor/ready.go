@@ -19,10 +19,10 @@ type downError struct {
 
 func (e *downError) Error() string { return e.cause }
 
-// awaitLink returns the connection to the ready server, other than spent, once the server wants requests.
-func (in *Instance) awaitLink(ctx context.Context, arrived time.Time, spent *link) (*link, error) {
+// awaitLink returns the connection to the ready server, other than broken, once the server wants requests.
+func (in *Instance) awaitLink(ctx context.Context, arrived time.Time, broken *link) (*link, error) {
 	snap := in.snapshot.Load()
-	if snap.link != nil && snap.link != spent && snap.link.pause.Left() == 0 {
+	if snap.link != nil && snap.link != broken && snap.link.pause.Left() == 0 {
 		return snap.link, nil
 	}
 	// Time spent in the queue counts as waiting only while the server was down.
@@ -37,22 +37,24 @@ func (in *Instance) awaitLink(ctx context.Context, arrived time.Time, spent *lin
 		expired = time.After(time.Until(latest))
 	}
 
-	for found := (*snapshot)(nil); ; snap = in.snapshot.Load() {
+	var firstDown *snapshot // the first that this call has seen without a link
+	for ; ; snap = in.snapshot.Load() {
 		if pause := in.pause.Load(); pause.Left() > 0 && snap.State != status.Stopped {
 			if err := pause.Wait(ctx, latest); err != nil {
 				return nil, err
 			}
 			continue
 		}
-		if found == nil && snap.link == nil {
-			found = snap
+		if firstDown == nil && snap.link == nil {
+			firstDown = snap
 		}
-		switch down := snap.State == status.Failed || snap.State == status.NeedsLogin || snap.noRoom; {
-		case snap.link != nil && snap.link != spent:
+		down := snap.State == status.Failed || snap.State == status.NeedsLogin || snap.noRoom
+		switch {
+		case snap.link != nil && snap.link != broken:
 			return snap.link, nil
 		case snap.State == status.Stopped:
 			return nil, errStopped
-		case down && (snap.Falls > found.Falls || time.Now().Before(snap.coolUntil)):
+		case down && (snap.Falls > firstDown.Falls || time.Now().Before(snap.coolDownUntil)):
 			return nil, &downError{snap.LastError, snap.State}
 		case down || snap.State == status.Idle:
 			in.Wake()

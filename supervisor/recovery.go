@@ -17,7 +17,7 @@ const (
 	stableAfter = 10 * time.Second
 	// failedAfter is how many failures in a row withdraw a server's tools.
 	failedAfter = 5
-	// coolDown spaces the attempts that calls prompt at a failed server.
+	// coolDown spaces the attempts that calls start at a failed server.
 	coolDown = time.Second
 )
 
@@ -47,7 +47,7 @@ func (l *loop) onBroken() {
 	l.recordFailure(link.explain(cause), link, true)
 }
 
-// recordFailure counts a failure. The want of a login or of room is none, since no restart would help.
+// recordFailure counts a failure. A missing login or a full Quota does not count, since no restart would help.
 func (l *loop) recordFailure(cause error, link *link, wasReady bool) {
 	if needsLogin(cause) {
 		l.awaitLogin(cause, link)
@@ -62,11 +62,16 @@ func (l *loop) recordFailure(cause error, link *link, wasReady bool) {
 	}
 	l.failures++
 	l.noteSecretFailure(cause)
+	l.noteFall(cause)
+	l.opts.Log.Warn("failure", "cause", l.next.Cause(), "in_a_row", l.failures)
+	l.planRecovery(wasReady)
+}
+
+// noteFall puts why the server went down, or did not come up, in its status and its journal.
+func (l *loop) noteFall(cause error) {
 	l.next.Falls++
 	l.next.LastError = l.opts.Redactor.Clean(cause.Error())
 	l.journal.Note("The server " + l.next.Cause())
-	l.opts.Log.Warn("failure", "cause", l.next.Cause(), "in_a_row", l.failures)
-	l.planRecovery(wasReady)
 }
 
 // planRecovery shows the state that the failures so far lead to, and sets the timer for the next attempt, if any.
@@ -76,7 +81,7 @@ func (l *loop) planRecovery(wasReady bool) {
 	exhausted := settings.MaxRestarts >= 0 && l.failures > settings.MaxRestarts
 	again := settings.Restart && !exhausted && settings.Problem == nil
 	switch {
-	case l.failures >= failedAfter || l.prompts > 0 || exhausted || !again && !wasReady:
+	case l.failures >= failedAfter || l.secretFailures > 0 || exhausted || !again && !wasReady:
 		l.publish(status.Failed)
 	case again:
 		l.publish(status.Restarting)
@@ -84,23 +89,25 @@ func (l *loop) planRecovery(wasReady bool) {
 		l.publish(status.Idle)
 	}
 	if again {
-		l.timer.Reset(max(l.delay(settings.MaxBackoff), l.pause.Load().Left()))
+		l.timer.Reset(max(l.retryDelay(settings.MaxBackoff), l.pause.Load().Left()))
 	}
 }
 
-func (l *loop) delay(most time.Duration) time.Duration {
-	if l.prompts > 0 {
-		return promptDelay(most, l.prompts)
+// retryDelay returns the wait before the next attempt.
+func (l *loop) retryDelay(maxBackoff time.Duration) time.Duration {
+	if l.secretFailures > 0 {
+		return secretRetryDelay(maxBackoff, l.secretFailures)
 	}
 	if l.failures == 1 {
 		return 0
 	}
-	l.delays.MaxInterval = cmp.Or(most, time.Hour)
+	l.delays.MaxInterval = cmp.Or(maxBackoff, time.Hour)
 	return min(l.delays.NextBackOff(), l.delays.MaxInterval)
 }
 
 func (l *loop) resetFailures() {
-	l.failures, l.prompts, l.next.coolUntil = 0, 0, time.Time{}
+	l.failures, l.secretFailures = 0, 0
+	l.next.coolDownUntil = time.Time{}
 	l.delays = backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(firstDelay), backoff.WithMultiplier(2),
 		backoff.WithRandomizationFactor(0.2), backoff.WithMaxElapsedTime(0))

@@ -14,8 +14,8 @@ import (
 	"patchbay/internal/downstream"
 )
 
-// maxPromptDelay is the longest wait before a command or the keychain is tried again.
-const maxPromptDelay = time.Hour
+// maxSecretRetryDelay is the longest wait before a command or the keychain is tried again.
+const maxSecretRetryDelay = time.Hour
 
 // resolve returns what to launch, with its secrets fetched and masked. It is the one place where that happens.
 func (l *link) resolve(ctx context.Context, settings *config.Server) (config.Launch, error) {
@@ -65,17 +65,17 @@ func (l *loop) noteSecretFailure(cause error) {
 	failed, ofSecret := errors.AsType[*config.ReferenceError](cause)
 	l.next.LacksSecret = ofSecret
 	if ofSecret && failed.Kind != secrets.File {
-		l.prompts++
+		l.secretFailures++
 	} else {
-		l.prompts = 0
+		l.secretFailures = 0
 	}
 }
 
-// promptDelay starts where the delays after other failures end, so that nobody is asked again and again.
-func promptDelay(maxBackoff time.Duration, prompts int) time.Duration {
+// secretRetryDelay starts at maxBackoff and doubles, so that a person is not prompted again and again.
+func secretRetryDelay(maxBackoff time.Duration, failures int) time.Duration {
 	delay := cmp.Or(maxBackoff, time.Minute)
-	for i := 1; i < prompts && delay < maxPromptDelay; i++ {
+	for i := 1; i < failures && delay < maxSecretRetryDelay; i++ {
 		delay *= 2
 	}
-	return min(delay, maxPromptDelay)
+	return min(delay, maxSecretRetryDelay)
 }

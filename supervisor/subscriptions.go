@@ -36,7 +36,7 @@ func (in *Instance) Resubscribe(uri string) {
 // Unsubscribe ends one client's subscription, and with the last one the server's. It does not block.
 func (in *Instance) Unsubscribe(uri string) {
 	i := &in.interests
-	i.release()
+	i.noteRelease()
 	if i.count(&i.uris, uri, -1) > 0 {
 		return
 	}
