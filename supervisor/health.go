@@ -20,23 +20,24 @@ const (
 
 var errHung = errors.New("stopped responding")
 
-// health is what one link's monitor knows.
-type health struct {
-	*link
-	heard    uint64
+// A healthMonitor decides whether the server of one link has stopped responding.
+type healthMonitor struct {
+	link     *link
+	heard    uint64 // how many messages had been received at the last sign of life
 	misses   int
 	lastMiss time.Time
-	woke     time.Time // from the last sleep
-	due      time.Time // of the next probe; zero for none
+	woke     time.Time // when the machine last woke from sleep
+	due      time.Time // when to probe next; zero for never
 }
 
 // watchHealth seals the connection of a server that misses twice in a row.
 // A miss is a probe, or a call, that timed out while the server said nothing at all.
 func (l *link) watchHealth(ctx context.Context) {
-	h := health{link: l}
-	h.alive()
+	h := healthMonitor{link: l}
+	h.noteAlive()
 	for h.misses < maxMisses {
-		wait, began := clockCheck, h.wallClock()
+		began := h.wallClock()
+		wait := clockCheck
 		if !h.due.IsZero() {
 			wait = min(wait, time.Until(h.due))
 		}
@@ -51,14 +52,14 @@ func (l *link) watchHealth(ctx context.Context) {
 		}
 		l.followLogin()
 		if l.instance.settings.Load().HealthInterval == 0 {
-			h.alive()
+			h.noteAlive()
 			continue
 		}
 		if h.slept(began, wait) {
-			h.wake()
+			h.noteWake()
 		}
 		if !silent.IsZero() && !silent.Before(h.woke) {
-			h.silence(silent)
+			h.noteSilentCall(silent)
 		}
 		if h.misses < maxMisses && !h.due.IsZero() && !time.Now().Before(h.due) {
 			h.check(ctx)
@@ -68,84 +69,87 @@ func (l *link) watchHealth(ctx context.Context) {
 }
 
 // slept reports whether a wait took much longer by the wall clock than it was meant to.
-func (h *health) slept(began time.Time, meant time.Duration) bool {
+func (h *healthMonitor) slept(began time.Time, meant time.Duration) bool {
 	return h.wallClock().Sub(began) > max(meant, 0)+sleepThreshold
 }
 
-func (h *health) wallClock() time.Time { return h.instance.opts.wallClock() }
+func (h *healthMonitor) wallClock() time.Time { return h.link.instance.opts.wallClock() }
 
-// wake forgets what came before a sleep, and makes a probe due.
-func (h *health) wake() {
-	h.heard, h.misses, h.woke, h.due = h.Heard(), 0, time.Now(), time.Now()
+// noteWake forgets what came before a sleep, and makes a probe due.
+func (h *healthMonitor) noteWake() {
+	h.heard, h.misses = h.link.Heard(), 0
+	h.woke = time.Now()
+	h.due = h.woke
 }
 
-func (h *health) alive() {
-	h.heard, h.misses = h.Heard(), 0
+func (h *healthMonitor) noteAlive() {
+	h.heard, h.misses = h.link.Heard(), 0
 	h.postpone()
 }
 
-func (h *health) postpone() {
+func (h *healthMonitor) postpone() {
 	h.due = time.Time{}
-	if interval := h.instance.settings.Load().HealthInterval; interval > 0 {
+	if interval := h.link.instance.settings.Load().HealthInterval; interval > 0 {
 		h.due = time.Now().Add(interval)
 	}
 }
 
-func (h *health) miss() {
-	h.misses, h.lastMiss = h.misses+1, time.Now()
-	h.Log.Warn("no sign of life", "misses", h.misses)
+func (h *healthMonitor) noteMiss() {
+	h.misses++
+	h.lastMiss = time.Now()
+	h.link.Log.Warn("no sign of life", "misses", h.misses)
 }
 
-// silence counts a call that timed out. Calls that waited through the same silence are one miss.
-func (h *health) silence(sent time.Time) {
-	if h.Heard() != h.heard {
-		h.alive()
+// noteSilentCall counts a call that timed out. Calls that waited through the same silence are one miss.
+func (h *healthMonitor) noteSilentCall(sent time.Time) {
+	if h.link.Heard() != h.heard {
+		h.noteAlive()
 	}
 	if h.misses == 0 || !sent.Before(h.lastMiss) {
-		h.miss()
+		h.noteMiss()
 	}
 	h.due = time.Now()
 }
 
-func (h *health) check(ctx context.Context) {
-	timeout := h.instance.settings.Load().HealthTimeout
+func (h *healthMonitor) check(ctx context.Context) {
+	timeout := h.link.instance.settings.Load().HealthTimeout
 	switch {
-	case h.Heard() != h.heard:
-		h.alive()
-	case h.pause.Left() > 0:
+	case h.link.Heard() != h.heard:
+		h.noteAlive()
+	case h.link.pause.Left() > 0:
 		h.postpone()
-	case h.Busy() || timeout == 0: // many servers handle one request at a time
+	case h.link.Busy() || timeout == 0: // many servers handle one request at a time
 		h.postpone()
 	default:
 		h.probe(ctx, timeout)
 	}
 }
 
-func (h *health) probe(ctx context.Context, timeout time.Duration) {
+func (h *healthMonitor) probe(ctx context.Context, timeout time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	began := h.wallClock()
-	pausedUntil := h.pause.Until()
-	err := h.Probe(ctx)
-	h.sealIfLoggedOut(err)
+	pausedUntil := h.link.pause.Until()
+	err := h.link.Probe(ctx)
+	h.link.sealIfLoggedOut(err)
 	switch {
-	case h.Heard() != h.heard || refused(err):
-		h.alive()
-	case h.pause.Until().After(pausedUntil): // it has asked for a pause, which the probe may have waited for
-		h.alive()
-	case h.Err() != nil: // the connection has ended, for a cause of its own
+	case h.link.Heard() != h.heard || refusedByServer(err):
+		h.noteAlive()
+	case h.link.pause.Until().After(pausedUntil): // it has asked for a pause, which the probe may have waited for
+		h.noteAlive()
+	case h.link.Err() != nil: // the connection has ended, for a cause of its own
 		h.postpone()
 	case h.slept(began, timeout):
-		h.wake()
+		h.noteWake()
 	default:
-		h.miss()
+		h.noteMiss()
 		h.postpone()
 	}
 }
 
-// refused reports whether a remote server itself turned a probe down, which proves life as well as an answer does.
+// refusedByServer reports whether a remote server itself turned a probe down, which proves that it lives.
 // A probe that lacked a token counts too, since a new connection would lack it as well.
-func refused(err error) bool {
+func refusedByServer(err error) bool {
 	status, ok := errors.AsType[*downstream.StatusError](err)
 	return ok && status.Code < http.StatusInternalServerError || downstream.Denied(err)
 }
