@@ -28,8 +28,8 @@ func (m *Manager) Begin(caller *call.Caller) *CallerScope {
 	return m.Scope(caller)
 }
 
-// begin starts a caller's instances, or with nil the shared ones. A client's
-// first lists wait for them; after a reload they are announced when they come.
+// begin starts a caller's instances, or with nil the shared ones. With holdLists, as for a new client,
+// lists wait for them. Without it, as after a reload, the change is announced when they are ready.
 func (m *Manager) begin(caller *call.Caller, holdLists bool) {
 	if caller == nil || caller.Identity.IsOperator() {
 		m.beginMain(caller, holdLists)
@@ -51,14 +51,14 @@ func (m *Manager) beginMain(caller *call.Caller, holdLists bool) {
 		}
 		next.begun = true
 		m.openToAll = m.openToAll || caller == nil
-		keys, orders = m.prepareLocked(next, m.addMissingLocked(next, caller), caller, holdLists)
+		keys, orders = m.planBeginLocked(next, m.addMissingLocked(next, caller), caller, holdLists)
 	})
 	runAll(orders)
 	m.update(func(next *Set) { next.markBegun(keys) })
 }
 
-// prepareLocked returns those of the keys whose members have not begun, and the orders that start them.
-func (m *Manager) prepareLocked(
+// planBeginLocked returns those of the keys whose members have not begun, and the orders that start them.
+func (m *Manager) planBeginLocked(
 	next *Set, keys []memberKey, caller *call.Caller, holdLists bool,
 ) (_ []memberKey, orders []func()) {
 	keys = slices.DeleteFunc(keys, func(key memberKey) bool { return next.members[key].begun })
@@ -80,7 +80,9 @@ func (m *Manager) prepareLocked(
 
 // beginOrderLocked returns the order that starts a member.
 func (m *Manager) beginOrderLocked(member *Member, caller *call.Caller) func() {
-	owner, root, stopped := m.soleClient, "", m.stopped[member.Settings.Name]
+	stopped := m.stopped[member.Settings.Name]
+	owner := m.soleClient
+	var root string
 	switch member.Settings.Scope {
 	case config.ScopeSession:
 		owner = caller
@@ -161,7 +163,7 @@ func (m *Manager) closeProjectLocked(next *Set, directory string) {
 			return
 		}
 	}
-	// The HTTP front's clients may have no session to be seen by, so their project stays.
+	// The project of the HTTP clients stays, since one without a session is not among next.clients.
 	if directory != m.opts.Directory {
 		m.views.forgetProject(directory)
 		next.retire(func(key memberKey, member *Member) bool {

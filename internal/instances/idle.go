@@ -27,14 +27,14 @@ func (s *Set) sessionProcesses() (members []*Member) {
 	return members
 }
 
-// watchIdleSessionsLocked looks at the sessions now and then, while they have too many processes to be all idle.
+// watchIdleSessionsLocked starts to poll for idle sessions, once sessions have more than maxIdleProcesses processes.
 func (m *Manager) watchIdleSessionsLocked(next *Set) {
 	if !next.scoped || m.watchingIdle || m.life.Err() != nil || len(next.sessionProcesses()) <= maxIdleProcesses {
 		return
 	}
 	m.watchingIdle = true
 	m.running.Go(func() {
-		for m.stillCrowded() {
+		for m.keepWatchingIdle() {
 			m.restLongestIdle()
 			select {
 			case <-time.After(idleCheckPause):
@@ -44,8 +44,8 @@ func (m *Manager) watchIdleSessionsLocked(next *Set) {
 	})
 }
 
-// stillCrowded also ends the watch, when it reports false.
-func (m *Manager) stillCrowded() bool {
+// keepWatchingIdle reports whether sessions still have too many processes. If not, it records that the watch is over.
+func (m *Manager) keepWatchingIdle() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.watchingIdle = m.life.Err() == nil && len(m.current.Load().sessionProcesses()) > maxIdleProcesses

@@ -30,7 +30,7 @@ type listeners struct {
 	byIdentity map[identity.Identity]shownViews
 }
 
-// shownViews holds what each listener was last told of. That is nil before its first lists.
+// shownViews holds the view that each listener last knew, which is nil before its first lists.
 type shownViews map[Listener]*View
 
 func (ls *listeners) all() (all []Listener) {
@@ -48,7 +48,7 @@ func (ls *listeners) of(id identity.Identity) []Listener {
 	return slices.Collect(maps.Keys(ls.byIdentity[id]))
 }
 
-// concernedBy returns those who may have an instance that is in the Set of the given identity.
+// concernedBy returns the listeners that may use an instance in an identity's Set. For the operator that is all.
 func (ls *listeners) concernedBy(user identity.Identity) []Listener {
 	if user.IsOperator() {
 		return ls.all()

@@ -6,8 +6,6 @@ package instances
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +13,7 @@ import (
 	"patchbay/internal/call"
 	"patchbay/internal/catalog/pin"
 	"patchbay/internal/config"
+	"patchbay/internal/identity"
 	"patchbay/internal/observe"
 	"patchbay/internal/observe/status"
 	"patchbay/internal/wire"
@@ -113,77 +112,11 @@ func (m *Manager) laterLocked(delay time.Duration, f func()) {
 
 // wakeAfterStartupWaitLocked replaces the Set when startupWait is over, so that those who wait look again.
 func (m *Manager) wakeAfterStartupWaitLocked(next *Set) {
-	var key memberKey
+	var user identity.Identity
 	if next.user != nil {
-		key.user = next.user.identity
+		user = next.user.identity
 	}
-	m.laterLocked(next.config.StartupWait, func() { m.updateSetOf(key, func(*Set) {}) })
-}
-
-// Reload makes the instances follow a config. Start-up is the first reload.
-func (m *Manager) Reload(cfg *config.Config) {
-	m.reloading.Lock()
-	defer m.reloading.Unlock()
-	var orders []func()
-	var openToAll bool
-	var soleClient *call.Caller
-	m.opts.Events.SetServers(cfg.Names())
-	m.quota.SetLimits(cfg.HTTP.Users.MaxInstances, cfg.HTTP.Users.MaxPerIdentity)
-	m.refreshPins(cfg.Servers...)
-	defer m.pins.Save()
-	m.update(func(next *Set) {
-		openToAll, soleClient = m.openToAll, m.soleClient
-		orders = m.applyConfigLocked(next, cfg)
-	})
-	if m.opts.OnReload != nil {
-		m.opts.OnReload(cfg)
-	}
-	// Those that go are gone before others begin, since a renamed server needs the same port or lock.
-	runAll(orders)
-	if openToAll {
-		m.begin(nil, false)
-	}
-	if soleClient != nil && !soleClient.Gone() {
-		m.begin(soleClient, false)
-	}
-	for _, l := range m.listeners.all() {
-		if !m.Scope(l.Caller()).begun {
-			m.begin(l.Caller(), false)
-		}
-		l.Reloaded()
-	}
-}
-
-// applyConfigLocked returns the orders that bring the instances in line with the config.
-func (m *Manager) applyConfigLocked(next *Set, cfg *config.Config) (orders []func()) {
-	next.config = cfg
-	hasScope := func(scopes ...config.Scope) bool {
-		return slices.ContainsFunc(cfg.Servers, func(s *config.Server) bool { return slices.Contains(scopes, s.Scope) })
-	}
-	next.scoped = hasScope(config.ScopeProject, config.ScopeSession)
-	maps.DeleteFunc(m.stopped, func(server string, _ bool) bool { return cfg.Server(server) == nil })
-	orders = append(m.reconfigureLocked(next), m.applyConfigToUsersLocked(next, hasScope(config.ScopeUser))...)
-	m.addMissingLocked(next, nil)
-	m.wakeAfterStartupWaitLocked(next)
-	return orders
-}
-
-// reconfigureLocked makes the members of a Set follow its config, and returns the orders for their instances.
-func (m *Manager) reconfigureLocked(next *Set) (orders []func()) {
-	for key, member := range next.members {
-		settings := next.settingsOf(key, member)
-		if !member.fits(key, settings) {
-			delete(next.members, key)
-			orders = append(orders, member.Instance.Retire)
-			continue
-		}
-		next.edit(key, func(member *Member) {
-			member.Settings, member.callsUntil = settings, next.at.Add(next.config.StartupWait)
-			m.applyPinsLocked(member)
-		})
-		orders = append(orders, func() { member.Instance.Reconfigure(settings) })
-	}
-	return orders
+	m.laterLocked(next.config.StartupWait, func() { m.updateSetOf(user, func(*Set) {}) })
 }
 
 // addMissingLocked adds the instances that a caller lacks, idle, and returns the keys of all that it has.
@@ -197,7 +130,7 @@ func (m *Manager) addMissingLocked(next *Set, caller *call.Caller) (keys []membe
 		m.running.Go(func() { m.retireWithSession(caller) })
 	}
 	for settings := range next.serversOf(caller) {
-		if hasOwn(caller, settings) {
+		if inUserSet(caller, settings) {
 			continue
 		}
 		key := keyOf(settings, caller)
@@ -214,10 +147,11 @@ func (m *Manager) newMemberLocked(key memberKey, settings *config.Server, caller
 	if settings.Scope == config.ScopeProject || settings.Scope == config.ScopeSession {
 		opts.Environ = environOf(caller)
 	}
-	if personal := settings.Scope == config.ScopeUser || settings.Scope == config.ScopeSession; personal {
+	if settings.Scope == config.ScopeUser || settings.Scope == config.ScopeSession {
 		opts.Identity = caller.Identity
 	}
-	if !key.user.IsOperator() { // not session scope: a whole team may share one token, and keep state in each session
+	// Session scope has no quota: a whole team may share one token, and keep state in each session.
+	if !key.user.IsOperator() {
 		opts.Quota = &m.quota
 	}
 	opts.OnNotice = func(from *supervisor.Instance, method string, params wire.Object) {
@@ -243,11 +177,12 @@ func (m *Manager) newMemberLocked(key memberKey, settings *config.Server, caller
 }
 
 func (m *Manager) statusChanged(key memberKey, in *supervisor.Instance, now status.Server) {
-	ready, pinned := now.State == status.Ready, false
+	ready := now.State == status.Ready
+	pinned := false
 	if ready {
 		m.refreshPins(m.Config().Server(key.server))
 	}
-	m.updateSetOf(key, func(next *Set) {
+	m.updateSetOf(key.user, func(next *Set) {
 		next.edit(key, func(member *Member) {
 			if member.Instance != in {
 				return
@@ -265,7 +200,7 @@ func (m *Manager) statusChanged(key memberKey, in *supervisor.Instance, now stat
 	}
 }
 
-// Wait returns when every instance has ended. Call it once the Manager's life has.
+// Wait returns when every instance has ended. Call it after the Manager's context has ended.
 func (m *Manager) Wait() {
 	m.update(func(*Set) {}) // whoever was adding to running has finished, and no one else will
 	for own := range m.current.Load().users.all {

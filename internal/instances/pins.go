@@ -3,7 +3,6 @@ package instances
 import (
 	"patchbay/internal/catalog"
 	"patchbay/internal/config"
-	"patchbay/internal/observe/status"
 )
 
 // Pin files are read before an update and written after it, since another process may hold their lock.
@@ -37,13 +36,13 @@ func (m *Manager) refreshPins(servers ...*config.Server) {
 	}
 }
 
-// applyPinsLocked gives a member the pins in force, and makes them of the first tools that its server lists itself.
+// applyPinsLocked gives a member the pins in force. If a ready server has none yet, its tools are pinned first.
 func (m *Manager) applyPinsLocked(member *Member) {
 	member.Pins = nil
 	if !member.Settings.Pin {
 		return
 	}
-	server, ready := member.Settings.Name, member.Status.State == status.Ready
+	server, ready := member.Settings.Name, member.isReady()
 	if ready {
 		m.pins.PinFirst(server, member.Status.Catalog.Items(catalog.Tools))
 	}

@@ -19,12 +19,12 @@ type CallerScope struct {
 	Members []*Member
 
 	set       *Set
-	own       *Set      // that of the caller's identity, if it has one
-	at        time.Time // when the later of the two was made
+	own       *Set      // the Set of the caller's identity, or nil
+	at        time.Time // when the later of the two Sets was made
 	key       scopeKey
 	begun     bool // all of its instances exist, and have been told to begin
-	mainBegun bool // those in the main Set do, and have
-	unlisted  bool // some of them have no catalog
+	mainBegun bool // like begun, but only for its instances in the main Set
+	unlisted  bool // some of its instances have no catalog
 	private   bool // other clients of its project may have other instances
 	view      func() *View
 }
@@ -79,7 +79,7 @@ func (m *Manager) View(caller *call.Caller) *View { return m.Scope(caller).View(
 
 func (m *Manager) scopeIn(set *Set, caller *call.Caller) *CallerScope {
 	cache := &set.scopes
-	if set.separates(caller.Identity) {
+	if set.usesUserSet(caller.Identity) {
 		own := set.users.of(caller.Identity)
 		if own == nil {
 			return m.newScope(set, nil, caller) // nothing is kept for somebody who may never begin
@@ -99,8 +99,8 @@ func (m *Manager) scopeIn(set *Set, caller *call.Caller) *CallerScope {
 	return scope
 }
 
-// separates reports whether an identity has instances that are not in the main Set.
-func (s *Set) separates(id identity.Identity) bool { return s.users != nil && !id.IsOperator() }
+// usesUserSet reports whether an identity has instances that are not in the main Set.
+func (s *Set) usesUserSet(id identity.Identity) bool { return s.users != nil && !id.IsOperator() }
 
 func (m *Manager) newScope(set, own *Set, caller *call.Caller) *CallerScope {
 	sessionKnown := !set.scoped || caller.Session == nil || set.clients[caller.Session] != nil
@@ -109,18 +109,18 @@ func (m *Manager) newScope(set, own *Set, caller *call.Caller) *CallerScope {
 		s.at = own.at
 	}
 	// An identity that a reload has removed gets no instances of user scope any more.
-	ownBegun := own != nil || !set.separates(caller.Identity) || !set.config.Knows(caller.Identity)
+	ownBegun := own != nil || !set.usesUserSet(caller.Identity) || !set.config.Knows(caller.Identity)
 	for settings := range set.serversOf(caller) {
-		holder, begun := set, &s.mainBegun
-		if hasOwn(caller, settings) {
-			holder, begun = own, &ownBegun
-		}
-		if holder == nil {
-			continue
-		}
 		key := keyOf(settings, caller)
-		member := holder.members[key]
-		*begun = *begun && member != nil && member.begun
+		var member *Member
+		switch {
+		case !inUserSet(caller, settings):
+			member = set.members[key]
+			s.mainBegun = s.mainBegun && member != nil && member.begun
+		case own != nil:
+			member = own.members[key]
+			ownBegun = ownBegun && member != nil && member.begun
+		}
 		if member == nil {
 			continue
 		}
@@ -133,7 +133,7 @@ func (m *Manager) newScope(set, own *Set, caller *call.Caller) *CallerScope {
 	return s
 }
 
-// viewsOf returns where the views are kept of the callers whose identity has the given Set, which may be nil.
+// viewsOf returns the view cache of the identity that has the given Set, or for nil the main one.
 func (m *Manager) viewsOf(own *Set) *viewCache {
 	if own == nil {
 		return &m.views

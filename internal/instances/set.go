@@ -73,7 +73,7 @@ type Member struct {
 	begun    bool
 	// While it is on its first start, lists and calls to unknown names wait for it until these times.
 	listsUntil, callsUntil time.Time
-	// keptUntil is how long it waits for the next command in a shell. It is zero if none has used it.
+	// keptUntil is until when it is kept for the next command in a shell. It is zero if none has used it.
 	keptUntil time.Time
 }
 

@@ -10,7 +10,7 @@ import (
 	"patchbay/internal/identity"
 )
 
-// The instances of user scope that an identity has are in a Set of their own, which is replaced by itself.
+// Each identity's instances of user scope are in a Set of their own, which is replaced without touching any other.
 // So one person's coming, going and failing costs the others nothing. The operator's are in the main Set.
 
 // userLinger is how long an identity's instances outlast its last use of them. It is
@@ -46,8 +46,8 @@ func (us *userSets) all(yield func(*Set) bool) {
 	}
 }
 
-// hasOwn reports whether a caller's instance of a server is in its identity's Set.
-func hasOwn(caller *call.Caller, settings *config.Server) bool {
+// inUserSet reports whether a caller's instance of a server is in its identity's Set.
+func inUserSet(caller *call.Caller, settings *config.Server) bool {
 	return settings.Scope == config.ScopeUser && !caller.Identity.IsOperator()
 }
 
@@ -70,12 +70,12 @@ func (m *Manager) updateUserLocked(id identity.Identity, edit func(next *Set)) {
 	m.noteChangeLocked()
 }
 
-// updateSetOf is update for the Set that holds a key.
-func (m *Manager) updateSetOf(key memberKey, edit func(next *Set)) {
-	if key.user.IsOperator() {
+// updateSetOf is update for the Set of an identity, which for the operator is the main Set.
+func (m *Manager) updateSetOf(id identity.Identity, edit func(next *Set)) {
+	if id.IsOperator() {
 		m.update(edit)
 	} else {
-		m.updateUser(key.user, edit)
+		m.updateUser(id, edit)
 	}
 }
 
@@ -90,7 +90,7 @@ func (m *Manager) beginUser(caller *call.Caller, holdLists bool) {
 			set.users.put(m.newUserSet(id, set.config))
 		}
 		m.updateUserLocked(id, func(next *Set) {
-			keys, orders = m.prepareLocked(next, m.addOwnLocked(next, caller), caller, holdLists)
+			keys, orders = m.planBeginLocked(next, m.addOwnLocked(next, caller), caller, holdLists)
 		})
 	}
 	m.mu.Unlock()
@@ -110,7 +110,7 @@ func (m *Manager) newUserSet(id identity.Identity, cfg *config.Config) *Set {
 // addOwnLocked is addMissingLocked for the Set of a caller's identity.
 func (m *Manager) addOwnLocked(next *Set, caller *call.Caller) (keys []memberKey) {
 	for settings := range next.serversOf(caller) {
-		if !hasOwn(caller, settings) {
+		if !inUserSet(caller, settings) {
 			continue
 		}
 		key := keyOf(settings, caller)
@@ -174,8 +174,8 @@ func (s *Set) neededUntil() time.Time {
 	until := time.Unix(0, s.user.lastSeen.Load()).Add(userLinger)
 	for _, member := range s.members {
 		lastUse, inUse := member.Instance.LastUse()
-		idleTimeout, runs := member.Settings.IdleTimeout, member.isReady()
-		if inUse || runs && idleTimeout == 0 {
+		idleTimeout := member.Settings.IdleTimeout
+		if inUse || member.isReady() && idleTimeout == 0 {
 			return time.Now().Add(userLinger)
 		}
 		if end := lastUse.Add(max(userLinger, idleTimeout)); end.After(until) {
