@@ -42,7 +42,8 @@ func (c *client) open(t testing.TB) *client {
 	if c.era == mcptest.Modern {
 		return c
 	}
-	reply, err := c.request("initialize", "", fmt.Sprintf(`"protocolVersion":%q,"capabilities":{},"clientInfo":{"name":"bench","version":"1"}`, c.era))
+	hello := fmt.Sprintf(`"protocolVersion":%q,"capabilities":{},"clientInfo":{"name":"bench","version":"1"}`, c.era)
+	reply, err := c.request("initialize", "", hello)
 	require.NoError(t, err)
 	require.Contains(t, string(reply), `"result"`)
 	_, err = c.link.send(request{frame: []byte(`{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n")})
@@ -56,10 +57,12 @@ func (c *client) request(method, tool, members string) ([]byte, error) {
 		if members != "" {
 			members += ","
 		}
-		members += `"_meta":{"` + mcptest.Meta + `protocolVersion":"` + string(c.era) + `","` + mcptest.Meta + `clientCapabilities":{}}`
+		members += `"_meta":{"` + mcptest.Meta + `protocolVersion":"` + string(c.era) + `",` +
+			`"` + mcptest.Meta + `clientCapabilities":{}}`
 	}
 	id := c.lastID.Add(1)
-	return c.link.send(request{id, method, tool, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":%q,"params":{%s}}`+"\n", id, method, members)})
+	frame := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":%q,"params":{%s}}`+"\n", id, method, members)
+	return c.link.send(request{id, method, tool, frame})
 }
 
 // list checks how many tools of fastServers there are.
@@ -177,7 +180,8 @@ func dialWith(t testing.TB, token, url string, era mcptest.Era) (*client, *httpL
 
 func (l *httpLink) header() http.Header {
 	header := http.Header{
-		"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}, "Mcp-Protocol-Version": {string(l.era)},
+		"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
+		"Mcp-Protocol-Version": {string(l.era)},
 	}
 	if l.token != "" {
 		header.Set("Authorization", "Bearer "+l.token)

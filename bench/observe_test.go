@@ -86,8 +86,10 @@ func serveOverHTTP(b *testing.B, audited bool) (url, audit string) {
 
 // callEcho does as little as a client can, so that patchbay's part of the time is as large as it gets.
 func callEcho(b *testing.B, url string) {
-	const request = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a__echo","arguments":{"text":"hello"},"_meta":{` +
-		`"` + mcptest.Meta + `protocolVersion":"` + string(mcptest.Modern) + `","` + mcptest.Meta + `clientCapabilities":{},` +
+	const request = `{"jsonrpc":"2.0","id":1,"method":"tools/call",` +
+		`"params":{"name":"a__echo","arguments":{"text":"hello"},"_meta":{` +
+		`"` + mcptest.Meta + `protocolVersion":"` + string(mcptest.Modern) + `",` +
+		`"` + mcptest.Meta + `clientCapabilities":{},` +
 		`"` + mcptest.Meta + `clientInfo":{"name":"bench","version":"1"}}}}`
 	answer := exchange(b, http.MethodPost, url+"/mcp", request, http.Header{
 		"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},

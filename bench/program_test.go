@@ -51,7 +51,9 @@ func (h home) configure(config mcptest.Object) {
 
 func (h home) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(h.binary, args...)
-	cmd.Env = append(os.Environ(), "PATCHBAY_CONFIG="+filepath.Join(h.dir, "config.json"), "PATCHBAY_STATE_DIR="+filepath.Join(h.dir, "state"))
+	cmd.Env = append(os.Environ(),
+		"PATCHBAY_CONFIG="+filepath.Join(h.dir, "config.json"),
+		"PATCHBAY_STATE_DIR="+filepath.Join(h.dir, "state"))
 	return cmd
 }
 

@@ -122,7 +122,9 @@ func BenchmarkScaleOfTools(b *testing.B) {
 				c.list(b, count)
 			}
 		})
-		f.timed(p, constant, "call", calls, func() { load{callers: 1, calls: calls, size: 100}.run(b, toolOf("a", count-1), c) })
+		f.timed(p, constant, "call", calls, func() {
+			load{callers: 1, calls: calls, size: 100}.run(b, toolOf("a", count-1), c)
+		})
 		f[linear("MB")], _ = memory(b, p.Proc)
 		return f
 	})
@@ -158,18 +160,22 @@ func BenchmarkScaleOfClients(b *testing.B) {
 	}
 }
 
-// BenchmarkScaleOfResults carries one result of so many megabytes whole, and waits until its memory has been given back.
+// BenchmarkScaleOfResults carries one result of so many megabytes whole, and waits until its memory
+// has been given back.
 func BenchmarkScaleOfResults(b *testing.B) {
 	const spareMB = 3
 	for _, front := range []string{"stdio", "http"} {
 		b.Run(front, func(b *testing.B) {
 			tenfold(b, 6, func(b *testing.B, binary string, megabytes int) figures {
-				p, c := serveOn(front, newHome(b, binary, mcptest.Object{"a": fastEntry().With(mcptest.Object{"maxResultSize": 0})}))
+				entry := fastEntry().With(mcptest.Object{"maxResultSize": 0})
+				p, c := serveOn(front, newHome(b, binary, mcptest.Object{"a": entry}))
 				defer p.stop()
 				c.list(b, 1)
 				f := figures{}
 				before, peakBefore := memory(b, p.Proc)
-				f.timed(p, linear, "call", 1, func() { load{callers: 1, calls: 1, size: megabytes * 1e6}.run(b, toolOf("a", 0), c) })
+				f.timed(p, linear, "call", 1, func() {
+					load{callers: 1, calls: 1, size: megabytes * 1e6}.run(b, toolOf("a", 0), c)
+				})
 				_, peak := memory(b, p.Proc)
 				f[linear("peak-extra-MB")] = peak - peakBefore
 

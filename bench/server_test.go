@@ -117,7 +117,8 @@ func (s *fastServer) answer(w io.Writer, frame []byte) {
 	case request.Method == "server/discover" && s.modern:
 		fmt.Fprintf(w, `%s"supportedVersions":[%q],"capabilities":{"tools":{}}}`, result, mcptest.Modern)
 	case request.Method == "initialize" && !s.modern:
-		fmt.Fprintf(w, `%s"protocolVersion":%q,"capabilities":{"tools":{}},"serverInfo":{"name":"fast","version":"1"}}`, result, mcptest.Legacy)
+		fmt.Fprintf(w, `%s"protocolVersion":%q,"capabilities":{"tools":{}},"serverInfo":{"name":"fast","version":"1"}}`,
+			result, mcptest.Legacy)
 	default:
 		fmt.Fprint(w, `"error":{"code":-32601,"message":"no such method"}`)
 	}

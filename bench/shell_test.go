@@ -92,7 +92,9 @@ func mcporter(b *testing.B, server mcptest.Object) []shellCommand {
 		return cmd
 	}
 	b.Cleanup(func() { require.NoError(b, command("daemon", "stop").Run()) })
-	call := shellCommand{"mcporter", "4711", func() *exec.Cmd { return command("call", "a.search_records_0", "number=4711") }}
+	call := shellCommand{"mcporter", "4711", func() *exec.Cmd {
+		return command("call", "a.search_records_0", "number=4711")
+	}}
 	call.run(b)
 	// Without this, a daemon that is not in use would go unnoticed.
 	shellCommand{prints: "a: connected", command: func() *exec.Cmd { return command("daemon", "status") }}.run(b)

@@ -59,7 +59,8 @@ func BenchmarkRecoveryFromAKill(b *testing.B) {
 	b.ReportMetric(medianMillis(recovery)/medianMillis(own), "recovery/start")
 }
 
-// BenchmarkFirstListOf500SavedTools times the start of the process to the last byte of its first list. The target is 50 ms.
+// BenchmarkFirstListOf500SavedTools times the start of the process to the last byte of its first list.
+// The target is 50 ms.
 func BenchmarkFirstListOf500SavedTools(b *testing.B) {
 	const count = 500
 	server := slowServer(b)
@@ -99,8 +100,9 @@ func typicalTool(i int) mcptest.Object {
 		properties[name] = mcptest.Object{"type": "string", "description": "The " + name + " that the search is limited to."}
 	}
 	return mcptest.Object{
-		"name":        fmt.Sprintf("search_records_%d", i),
-		"description": "Searches the records of one project, and returns a page of those that match, newest first, with a cursor for the next page.",
+		"name": fmt.Sprintf("search_records_%d", i),
+		"description": "Searches the records of one project, and returns a page of those that match, " +
+			"newest first, with a cursor for the next page.",
 		"inputSchema": mcptest.Object{"type": "object", "properties": properties, "required": []string{"owner", "project"}},
 	}
 }
@@ -112,7 +114,8 @@ func install(b *testing.B, server *mcptest.Server) func(subcommand string) *exec
 	require.NoError(b, err, "%s", output)
 
 	program, args := server.Command()
-	settings := mcptest.Object{"mcpServers": mcptest.Object{server.Name(): mcptest.Object{"command": program, "args": args}}}
+	entry := mcptest.Object{"command": program, "args": args}
+	settings := mcptest.Object{"mcpServers": mcptest.Object{server.Name(): entry}}
 	config := filepath.Join(dir, "config.json")
 	require.NoError(b, os.WriteFile(config, []byte(mcptest.Encode(settings)), 0o600))
 	return func(subcommand string) *exec.Cmd {

@@ -58,7 +58,8 @@ func TestWhatWaitsForHTTPClientsThatDoNotReadIsBounded(t *testing.T) {
 		defer conn.Close()
 		body := healthy.Frame("1", "tools/call", object{"name": "a__hold", "_meta": object{"progressToken": 1}})
 		fmt.Fprintf(conn, "POST /mcp HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nMcp-Protocol-Version: %s\r\n"+
-			"Mcp-Method: tools/call\r\nMcp-Name: a__hold\r\nContent-Length: %d\r\n\r\n%s", endpoint.Host, modern, len(body), body)
+			"Mcp-Method: tools/call\r\nMcp-Name: a__hold\r\nContent-Length: %d\r\n\r\n%s",
+			endpoint.Host, modern, len(body), body)
 		call := s.AwaitCall("hold")
 		if i%2 == 1 {
 			call.Progress(1) // which makes the response an event stream

@@ -61,7 +61,8 @@ func newAuditedRig(t *testing.T) *rig {
 
 func outcomes(lines []auditLine) (summaries []string) {
 	for _, l := range lines {
-		summaries = append(summaries, strings.Join(strings.Fields(l.Server+" "+l.Tool+l.Prompt+l.Requested+" "+l.Outcome), " "))
+		words := strings.Fields(l.Server + " " + l.Tool + l.Prompt + l.Requested + " " + l.Outcome)
+		summaries = append(summaries, strings.Join(words, " "))
 	}
 	return summaries
 }
@@ -83,7 +84,9 @@ func TestEveryCallIsAuditedWithItsOutcomeAndNoPayload(t *testing.T) {
 	held.Cancel()
 	r.awaitAudit("call", 1)
 	c.Result("prompts/get", object{"name": "a__greet"})
-	for _, tool := range []string{"a__echo", "a__fail", "a__refuse", "a__secret", "a__crash", "b__echo", "b__echo", "invented", "patchbay__status"} {
+	for _, tool := range []string{
+		"a__echo", "a__fail", "a__refuse", "a__secret", "a__crash", "b__echo", "b__echo", "invented", "patchbay__status",
+	} {
 		c.Call(tool, object{"text": "private argument"})
 	}
 	c.Begin("a__hold", nil)
@@ -151,7 +154,8 @@ func TestApprovalsAndReloadsAreAudited(t *testing.T) {
 	s.Notify(mcptest.Tools.Changed, nil)
 	awaitTools(c, "a__echo")
 	r.succeed("approve", "a", "--yes")
-	assert.Equal(t, []string{"a echo approved", "a echo denied", "a fresh approved"}, outcomes(r.awaitAudit("approval", 3)))
+	assert.Equal(t, []string{"a echo approved", "a echo denied", "a fresh approved"},
+		outcomes(r.awaitAudit("approval", 3)))
 
 	r.settings["audit"] = r.path("missing/audit.jsonl")
 	r.save()
@@ -223,7 +227,9 @@ func TestLinesThatCannotBeWrittenAreCountedAndShown(t *testing.T) {
 }
 
 func TestAnAuditPathThatCannotBeOpenedIsAConfigError(t *testing.T) {
-	cases := map[string]any{"no directory": "missing/audit.jsonl", "a directory": ".", "no path": true, "unset variable": "${NOT_SET}/audit.jsonl"}
+	cases := map[string]any{
+		"no directory": "missing/audit.jsonl", "a directory": ".", "no path": true, "unset variable": "${NOT_SET}/audit.jsonl",
+	}
 	eachCase(t, cases, func(t *testing.T, r *rig, path any) {
 		r.settings["audit"] = path
 		output, status := r.run("serve")

@@ -80,7 +80,8 @@ func TestInvalidToolsAreWithheldAndTheRestKept(t *testing.T) {
 		return object{"name": name, "inputSchema": object{"type": "object", "properties": object{"p": property}}}
 	}
 	r.child("a", modern).SetList(mcptest.Tools,
-		object{"name": "missing"}, object{"name": "empty", "inputSchema": object{}}, object{"name": "null", "inputSchema": nil},
+		object{"name": "missing"}, object{"name": "empty", "inputSchema": object{}},
+		object{"name": "null", "inputSchema": nil},
 		object{"name": "stringly", "inputSchema": object{"type": "string"}},
 		object{"name": 12}, "text",
 		marked("spaced", object{"type": "string", "x-mcp-header": "Two Words"}),
@@ -128,7 +129,9 @@ func TestPrefixesCanBeChangedOrDropped(t *testing.T) {
 func TestAwkwardNamesBecomeLegalAndStayRoutable(t *testing.T) {
 	r := newRig(t)
 	r.settings["maxNameLength"] = 24
-	own := []string{"get.it", "get-it", "get_it", "天気", "予報", strings.Repeat("long", 9) + "A", strings.Repeat("long", 9) + "B"}
+	own := []string{
+		"get.it", "get-it", "get_it", "天気", "予報", strings.Repeat("long", 9) + "A", strings.Repeat("long", 9) + "B",
+	}
 	r.child("1 st", legacy).SetList(mcptest.Tools, tools(own...)...)
 	c := r.connect(legacy)
 

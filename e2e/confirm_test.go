@@ -13,7 +13,8 @@ import (
 
 func TestAGuardedToolRunsOnlyAfterAYes(t *testing.T) {
 	eachPairing(t, func(t *testing.T, r *rig, clientEra, serverEra era) {
-		s := r.server("a", back{"http", serverEra}, object{"confirm": []string{"h*"}, "repairArguments": true, "expose": "search"})
+		settings := object{"confirm": []string{"h*"}, "repairArguments": true, "expose": "search"}
+		s := r.server("a", back{"http", serverEra}, settings)
 		schema := raw(`{"type":"object","properties":{"n":{"type":"integer"}}}`)
 		s.SetList(mcptest.Tools, mcptest.Tool("echo"), object{"name": "hold", "inputSchema": schema})
 		c := r.connect(clientEra, object{"elicitation": object{}})
@@ -21,7 +22,8 @@ func TestAGuardedToolRunsOnlyAfterAYes(t *testing.T) {
 
 		pending := c.Begin("a__hold", object{"n": "5"})
 		question, answer := pending.Question()
-		assert.Equal(t, "Let server \"a\" run its tool \"hold\" with these arguments?\n\n{\n  \"n\": 5\n}", question.Params.Get("message").Text())
+		assert.Equal(t, "Let server \"a\" run its tool \"hold\" with these arguments?\n\n{\n  \"n\": 5\n}",
+			question.Params.Get("message").Text())
 		answer(object{"action": "accept"})
 		call := s.AwaitCall("hold")
 		assert.Equal(t, raw(`{"n":5}`), call.Params.Get("arguments"))
@@ -41,7 +43,9 @@ func TestAGuardedToolRunsOnlyAfterAYes(t *testing.T) {
 			func() *mcptest.Pending { return c.Begin("hold", object{"n": 5}) },
 			func() *mcptest.Pending { return through(c, "a__hold", object{"n": 5}) },
 			func() *mcptest.Pending {
-				return c.Start("tools/call", object{"name": "a__hold", "requestState": "x", "inputResponses": object{"q1": object{"action": "accept"}}})
+				return c.Start("tools/call", object{
+					"name": "a__hold", "requestState": "x", "inputResponses": object{"q1": object{"action": "accept"}},
+				})
 			},
 		} {
 			pending := again()
@@ -63,7 +67,9 @@ func TestAnApprovalCoversOneCallOfOneClient(t *testing.T) {
 
 	// continueOnce answers a round, which only the same call of the same client can do, and only once.
 	continueOnce := func(round mcptest.Message, key string, meanwhile func()) mcptest.Message {
-		repeat := params.With(object{"requestState": round.Result.Get("requestState"), "inputResponses": object{key: object{"action": "accept"}}})
+		repeat := params.With(object{
+			"requestState": round.Result.Get("requestState"), "inputResponses": object{key: object{"action": "accept"}},
+		})
 		assert.Equal(t, invalidParams, stranger.Request("tools/call", repeat).Code())
 		assert.Equal(t, invalidParams, c.Request("tools/call", repeat.With(object{"arguments": object{"path": "y"}})).Code())
 		assert.Equal(t, invalidParams, c.Request("tools/call", repeat.With(object{"name": "a__echo"})).Code())
@@ -73,7 +79,9 @@ func TestAnApprovalCoversOneCallOfOneClient(t *testing.T) {
 		assert.Equal(t, invalidParams, c.Request("tools/call", repeat).Code())
 		return next
 	}
-	round := continueOnce(c.Request("tools/call", params), "q1", func() { s.AwaitCall("hold").Ask("elicitation/create", object{"message": "?"}) })
+	round := continueOnce(c.Request("tools/call", params), "q1", func() {
+		s.AwaitCall("hold").Ask("elicitation/create", object{"message": "?"})
+	})
 	reply := continueOnce(round, "q", func() { s.AwaitCall("hold").Reply(mcptest.Text("done")) })
 	assert.Equal(t, "done", reply.Text())
 	assert.Len(t, s.Received("tools/call"), 2)
@@ -91,7 +99,8 @@ func TestACallWaitsForTheCommandLineWhenItsClientCannotAsk(t *testing.T) {
 
 	report := r.succeed("status")
 	idOf := func(shown string) string {
-		match := regexp.MustCompile(regexp.QuoteMeta(shown) + `\s+}\s+Run 'patchbay approve (\w+)'`).FindStringSubmatch(report)
+		pattern := regexp.MustCompile(regexp.QuoteMeta(shown) + `\s+}\s+Run 'patchbay approve (\w+)'`)
+		match := pattern.FindStringSubmatch(report)
 		require.NotNil(t, match, report)
 		return match[1]
 	}

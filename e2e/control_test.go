@@ -69,7 +69,8 @@ func TestTheStatusToolIsReadOnlyAndHidesSecrets(t *testing.T) {
 		at := slices.Index(listed.Each("name"), "patchbay__status")
 		require.NotEqual(t, -1, at)
 		assert.Equal(t, raw("true"), listed.Items()[at].Get("annotations", "readOnlyHint"))
-		for _, report := range []string{c.Call("patchbay__status", nil).Text(), r.status()[0].LastError, r.succeed("logs", "a")} {
+		reports := []string{c.Call("patchbay__status", nil).Text(), r.status()[0].LastError, r.succeed("logs", "a")}
+		for _, report := range reports {
 			assert.Contains(t, report, "refused: ")
 			assert.NotContains(t, report, secret)
 		}
@@ -218,7 +219,8 @@ func TestLogsAreFollowedAcrossProcessesUntilPatchbayEnds(t *testing.T) {
 }
 
 func TestSocketsArePrivateAndNoneIsLeftBehind(t *testing.T) {
-	eachCase(t, map[string]string{"short path": "s", "long path": strings.Repeat("a long name ", 15) + "x"}, func(t *testing.T, r *rig, state string) {
+	stateDirs := map[string]string{"short path": "s", "long path": strings.Repeat("a long name ", 15) + "x"}
+	eachCase(t, stateDirs, func(t *testing.T, r *rig, state string) {
 		r.env["PATCHBAY_STATE_DIR"] = r.path(state)
 		r.child("a", legacy)
 		r.save()
@@ -277,7 +279,8 @@ func TestAPatchbayWithAnotherConfigIsAServerLikeAny(t *testing.T) {
 	r.save()
 	c := r.connect(legacy)
 	assert.Equal(t, "a ran echo", c.Call("inner__a__echo", nil).Text())
-	assert.Contains(t, c.Call("inner__patchbay__status", nil).Text(), "the same config", "the way back to the outer config is refused")
+	assert.Contains(t, c.Call("inner__patchbay__status", nil).Text(), "the same config",
+		"the way back to the outer config is refused")
 	assert.Len(t, s.Processes.All(), 1)
 }
 

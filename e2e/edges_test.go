@@ -18,7 +18,8 @@ func TestNestingPastTheLimitIsAParseError(t *testing.T) {
 	c := r.connect(legacy)
 	c.Begin("a__hold", object{"deep": raw(strings.Repeat("[", levels+1) + strings.Repeat("]", levels+1))})
 	c.Messages.Await(t, "a parse error", 1, func(m mcptest.Message) bool { return m.Code() == parseError })
-	assert.Equal(t, "a ran echo", c.Call("a__echo", object{"deep": raw(strings.Repeat("[", levels) + strings.Repeat("]", levels))}).Text())
+	deep := raw(strings.Repeat("[", levels) + strings.Repeat("]", levels))
+	assert.Equal(t, "a ran echo", c.Call("a__echo", object{"deep": deep}).Text())
 	assert.Empty(t, s.Calls("hold"))
 }
 

@@ -58,7 +58,8 @@ func TestAnAllowedPageGetsCORSHeaders(t *testing.T) {
 		return header
 	}
 
-	c, asked := mcptest.NewHTTPClient(t, legacy, url), http.Header{"Access-Control-Request-Headers": {"authorization,mcp-param-town"}}
+	c := mcptest.NewHTTPClient(t, legacy, url)
+	asked := http.Header{"Access-Control-Request-Headers": {"authorization,mcp-param-town"}}
 	preflight := c.Do(http.MethodOptions, "", from(page, asked))
 	assert.Equal(t, http.StatusNoContent, preflight.Status)
 	assert.Equal(t, "authorization,mcp-param-town", preflight.Header.Get("Access-Control-Allow-Headers"))
@@ -67,7 +68,8 @@ func TestAnAllowedPageGetsCORSHeaders(t *testing.T) {
 	challenge, answer := r.knock(url, from(page, http.Header{})), r.knock(url, from(page, bearing(p.issue(nil))))
 	assert.Equal(t, http.StatusUnauthorized, challenge.Status)
 	assert.Equal(t, "a ran echo", answer.Text())
-	for _, reply := range []mcptest.Message{preflight, challenge, answer, r.get(url, metadataPath, from(page, http.Header{}))} {
+	described := r.get(url, metadataPath, from(page, http.Header{}))
+	for _, reply := range []mcptest.Message{preflight, challenge, answer, described} {
 		assert.Equal(t, page, reply.Header.Get(allowOrigin))
 		assert.Equal(t, "Mcp-Session-Id, WWW-Authenticate", reply.Header.Get("Access-Control-Expose-Headers"))
 	}
@@ -96,7 +98,9 @@ func selfSigned(t *testing.T) (certificate, key string) {
 	require.NoError(t, err)
 	encoded, err := x509.MarshalPKCS8PrivateKey(private)
 	require.NoError(t, err)
-	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})), string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: encoded}))
+	certificate = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed}))
+	key = string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: encoded}))
+	return certificate, key
 }
 
 func TestTLSFollowsARenewal(t *testing.T) {
@@ -122,7 +126,8 @@ func TestTLSFollowsARenewal(t *testing.T) {
 		t.Helper()
 		roots := x509.NewCertPool()
 		roots.AppendCertsFromPEM([]byte(certificate))
-		client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}
+		transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}
+		client := http.Client{Transport: transport}
 		response, err := client.Get(origin + "/healthz")
 		require.NoError(t, err)
 		defer response.Body.Close()

@@ -44,7 +44,9 @@ func TestAChildIsStartedAsConfigured(t *testing.T) {
 
 	process := s.AwaitStart(1)
 	assert.Equal(t, []string{"Porto", `"quoted" & $plain`, ""}, process.Args)
-	assert.Subset(t, process.Env, map[string]string{"PORT": "8080", "CITY": "Porto", "MODE": "fast", "FROM_FILE": "two words"})
+	assert.Subset(t, process.Env, map[string]string{
+		"PORT": "8080", "CITY": "Porto", "MODE": "fast", "FROM_FILE": "two words",
+	})
 	assert.Equal(t, "my project", filepath.Base(process.Dir))
 }
 
@@ -62,7 +64,8 @@ func TestSecretsAndEscapesStayOutOfErrorsAndLogs(t *testing.T) {
 		"url":     strings.Replace(closedPort(t), "//", "//me:hush-userinfo@", 1) + "/?api_key=hush-query",
 		"headers": object{"Authorization": "Bearer hush-header"}, "restart": false,
 	})
-	const leak = "\x1b]0;title\x07\x1b[1mrejected\x1b[0m hush-variable hush-flag hush-joined hush-literal hush-userinfo hush-query hush-header"
+	const leak = "\x1b]0;title\x07\x1b[1mrejected\x1b[0m hush-variable hush-flag hush-joined " +
+		"hush-literal hush-userinfo hush-query hush-header"
 	p := r.serve()
 	c := open(p.client(legacy))
 
@@ -83,7 +86,8 @@ func TestSecretsAndEscapesStayOutOfErrorsAndLogs(t *testing.T) {
 
 func TestASecretInAResultIsThePayloadsOwnBusiness(t *testing.T) {
 	r := newRig(t)
-	r.child("a", legacy, object{"env": object{"API_KEY": "hush-literal"}}).AddTool("reveal", replying(mcptest.Text("hush-literal")))
+	r.child("a", legacy, object{"env": object{"API_KEY": "hush-literal"}}).
+		AddTool("reveal", replying(mcptest.Text("hush-literal")))
 	assert.Equal(t, "hush-literal", r.connect(legacy).Call("a__reveal", nil).Text())
 }
 

@@ -18,7 +18,8 @@ func TestTheHandshakeAgreesOnARevision(t *testing.T) {
 	r.child("a", modern)
 	url := r.listen()
 	for asked, want := range map[era]era{
-		"2024-11-05": "2024-11-05", "2025-03-26": "2025-03-26", "2025-06-18": "2025-06-18", legacy: legacy, "2023-01-01": legacy,
+		"2024-11-05": "2024-11-05", "2025-03-26": "2025-03-26", "2025-06-18": "2025-06-18",
+		legacy: legacy, "2023-01-01": legacy,
 	} {
 		c := mcptest.NewHTTPClient(t, asked, url)
 		assert.EqualValues(t, want, c.Open().Get("protocolVersion").Text())
@@ -44,7 +45,9 @@ func TestInitializeMayFollowDiscover(t *testing.T) {
 	r := newRig(t)
 	r.child("a", legacy)
 	c := r.serve().client(legacy)
-	discovery := c.Result("server/discover", object{"_meta": object{meta + "protocolVersion": modern, meta + "clientCapabilities": object{}}})
+	discovery := c.Result("server/discover", object{
+		"_meta": object{meta + "protocolVersion": modern, meta + "clientCapabilities": object{}},
+	})
 	assert.Contains(t, discovery.Get("supportedVersions"), modern)
 	assertEchoes(t, open(c), "a")
 }
@@ -86,7 +89,8 @@ func TestEachSideSeesOnlyTheFieldsOfItsEra(t *testing.T) {
 		} {
 			result := c.Result(tt.method, tt.params)
 			assert.Equal(t, clientEra == modern, result.Get("resultType") == `"complete"`, result)
-			assert.Equal(t, clientEra == modern && tt.cacheable, result.Get("ttlMs") != "" && result.Get("cacheScope") != "", result)
+			hasCacheHints := result.Get("ttlMs") != "" && result.Get("cacheScope") != ""
+			assert.Equal(t, clientEra == modern && tt.cacheable, hasCacheHints, result)
 			version := s.Await(tt.method, 1).Params.Get("_meta", meta+"protocolVersion")
 			assert.Equal(t, serverEra == modern, version != "", tt.method)
 		}
@@ -100,7 +104,8 @@ func TestLegacyServersAreDetectedHoweverTheyTakeTheProbe(t *testing.T) {
 		"another error":        func(c *mcptest.Call) { c.Fail(invalidParams, "what?") },
 		"only legacy versions": replying(object{"supportedVersions": []era{legacy}, "capabilities": object{}}),
 		"unsupported version": func(c *mcptest.Call) {
-			c.Answer(`{"jsonrpc":"2.0","id":` + c.ID + `,"error":{"code":-32022,"message":"no","data":{"supported":["2025-11-25"]}}}`)
+			c.Answer(`{"jsonrpc":"2.0","id":` + c.ID + `,"error":{"code":-32022,"message":"no",` +
+				`"data":{"supported":["2025-11-25"]}}}`)
 		},
 	}, func(t *testing.T, r *rig, onProbe mcptest.Handler) {
 		// Without restarts, a probe that counted as a crash would leave the server down.
@@ -165,7 +170,8 @@ func TestTheEraIsDetectedAgainWhenTheRememberedOneFails(t *testing.T) {
 
 func TestInstructionsAreMergedWithEveryServerInTheFirst2KB(t *testing.T) {
 	each(t, eras, func(t *testing.T, r *rig, era era) {
-		r.child("wordy", legacy).Instructions = "Begin with a search.\n\n" + strings.Repeat("And another thing. ", 300) + "The very end."
+		r.child("wordy", legacy).Instructions = "Begin with a search.\n\n" +
+			strings.Repeat("And another thing. ", 300) + "The very end."
 		r.child("terse", modern).Instructions = "Dates are in UTC."
 		r.fillCatalog()
 
@@ -212,7 +218,8 @@ func TestContentThatARevisionLacksIsConverted(t *testing.T) {
 		s := r.child("a", modern)
 		s.AddTool("mixed", replying(object{"content": []any{audio, link}, "structuredContent": object{"answer": 4242}}))
 		s.SetList(mcptest.Prompts, object{"name": "p"})
-		s.Handle("prompts/get", replying(object{"messages": []object{{"role": "user", "content": audio}, {"role": "user", "content": link}}}))
+		turns := []object{{"role": "user", "content": audio}, {"role": "user", "content": link}}
+		s.Handle("prompts/get", replying(object{"messages": turns}))
 		c := r.connect(era(path.Base(t.Name())))
 
 		result := c.Call("a__mixed", nil).Result

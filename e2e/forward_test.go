@@ -18,7 +18,9 @@ const awkward = raw(`{"z": 18446744073709551617, "a":[1.50,2E2,-0.0], "s":"<\u00
 func assertPayloadsAreUntouched(t *testing.T, c *mcptest.Client, s *mcptest.Server) {
 	pending := c.Start("tools/call", object{
 		"name": "a__hold", "arguments": awkward, "x-future": awkward,
-		"_meta": object{"example.com/note": awkward, "traceparent": "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"},
+		"_meta": object{
+			"example.com/note": awkward, "traceparent": "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01",
+		},
 	})
 	call := s.AwaitCall("hold")
 	assert.Equal(t, awkward, call.Params.Get("arguments"))
@@ -26,7 +28,9 @@ func assertPayloadsAreUntouched(t *testing.T, c *mcptest.Client, s *mcptest.Serv
 	assert.Equal(t, awkward, call.Params.Get("_meta", "example.com/note"))
 	assert.Contains(t, call.Params.Get("_meta", "traceparent"), "0af7651916cd43dd8448eb211c80319c")
 
-	call.Reply(mcptest.Text("done").With(object{"structuredContent": awkward, "x-future": awkward, "_meta": object{"example.com/note": awkward}}))
+	call.Reply(mcptest.Text("done").With(object{
+		"structuredContent": awkward, "x-future": awkward, "_meta": object{"example.com/note": awkward},
+	}))
 	result := pending.Wait().Result
 	assert.Equal(t, awkward, result.Get("structuredContent"))
 	assert.Equal(t, awkward, result.Get("x-future"))
@@ -76,12 +80,14 @@ func TestNewlinesFromHTTPDoNotSplitAFrameOnStdio(t *testing.T) {
 	t.Run("from a client", func(t *testing.T) {
 		r := newRig(t)
 		s := r.child("a", legacy)
-		assert.Equal(t, "a ran echo", r.dial(r.listen(), legacy).Request("tools/call", object{"name": "a__echo", "arguments": pretty}).Text())
+		params := object{"name": "a__echo", "arguments": pretty}
+		assert.Equal(t, "a ran echo", r.dial(r.listen(), legacy).Request("tools/call", params).Text())
 		assert.JSONEq(t, string(pretty), string(s.AwaitCall("echo").Params.Get("arguments")))
 	})
 	t.Run("from a server", func(t *testing.T) {
 		r := newRig(t)
-		r.server("a", back{"http", legacy}).AddTool("pretty", replying(mcptest.Text("").With(object{"structuredContent": pretty})))
+		r.server("a", back{"http", legacy}).
+			AddTool("pretty", replying(mcptest.Text("").With(object{"structuredContent": pretty})))
 		assert.JSONEq(t, string(pretty), string(r.connect(legacy).Call("a__pretty", nil).Result.Get("structuredContent")))
 	})
 }
@@ -144,10 +150,13 @@ func TestMalformedFramesGetAnErrorAndTheConnectionGoesOn(t *testing.T) {
 			{request(`"method":"tools/call"`), []int{invalidParams}},
 			{request(`"method":"tools/call","params":{"name":["a__echo"]}`), []int{invalidParams}},
 			{request(`"method":"resources/read","params":{}`), []int{invalidParams}},
-			{request(`"method":"tools/call","params":{"name":"a__echo","arguments":{"a":` + deep + `}}`), []int{parseError, invalidRequest}},
+			{request(`"method":"tools/call","params":{"name":"a__echo","arguments":{"a":` + deep + `}}`),
+				[]int{parseError, invalidRequest}},
 		} {
 			c.Send(tt.frame)
-			reply := c.Messages.Await(t, fmt.Sprintf("an error for %.80s", tt.frame), i+1, func(m mcptest.Message) bool { return m.Error != "" })
+			reply := c.Messages.Await(t, fmt.Sprintf("an error for %.80s", tt.frame), i+1, func(m mcptest.Message) bool {
+				return m.Error != ""
+			})
 			assert.Contains(t, tt.codes, reply.Code(), "for %.80s", tt.frame)
 		}
 		assertEchoes(t, c, "a")
@@ -173,7 +182,9 @@ func TestDuplicateRoutingKeysAreRefused(t *testing.T) {
 		`"method":"resources/read","params":{"uri":"note://1","URI":"note://2"}`,
 	} {
 		c.Send(`{"jsonrpc":"2.0","id":"x",` + rest + `}`)
-		reply := c.Messages.Await(t, "a response to "+string(rest), i+1, func(m mcptest.Message) bool { return m.ID == `"x"` || m.ID == "null" })
+		reply := c.Messages.Await(t, "a response to "+string(rest), i+1, func(m mcptest.Message) bool {
+			return m.ID == `"x"` || m.ID == "null"
+		})
 		assert.Contains(t, []int{invalidRequest, invalidParams}, reply.Code(), "for %s", rest)
 	}
 	assert.Empty(t, s.Received("tools/call"))
@@ -192,7 +203,9 @@ func TestBatchesAreAnsweredAsOne(t *testing.T) {
 			c.Frame(`"c"`, "tools/juggle", nil),
 			17,
 		}))
-		batch := c.Messages.Await(t, "an array", 1, func(m mcptest.Message) bool { return strings.HasPrefix(string(m.Raw), "[") })
+		batch := c.Messages.Await(t, "an array", 1, func(m mcptest.Message) bool {
+			return strings.HasPrefix(string(m.Raw), "[")
+		})
 		replies := map[raw]raw{}
 		for _, reply := range batch.Raw.Items() {
 			replies[reply.Get("id")] = reply
@@ -215,7 +228,9 @@ func assertProgressPrecedesTheResult(t *testing.T, c *mcptest.Client, s *mcptest
 	call.Reply(mcptest.Text("done"))
 	pending.Wait()
 
-	got := c.Messages.Filter(func(m mcptest.Message) bool { return m.Method == "notifications/progress" || m.ID == pending.ID })
+	got := c.Messages.Filter(func(m mcptest.Message) bool {
+		return m.Method == "notifications/progress" || m.ID == pending.ID
+	})
 	require.Equal(t, steps+1, len(got))
 	for step, notice := range got[:steps] {
 		require.JSONEq(t, fmt.Sprintf(`{"progressToken":"mine","progress":%d}`, step), string(notice.Params))

@@ -122,7 +122,9 @@ func TestAClientThatStopsReadingDelaysNobodyElse(t *testing.T) {
 	require.NoError(t, request.Write(neverRead))
 
 	call := s.AwaitCall("hold")
-	progress := object{"progressToken": call.Params.Get("_meta", "progressToken"), "message": mcptest.Encode(strings.Repeat("x", 256<<10))}
+	progress := object{
+		"progressToken": call.Params.Get("_meta", "progressToken"), "message": mcptest.Encode(strings.Repeat("x", 256<<10)),
+	}
 	for step := range 48 { // More than the sockets' buffers hold.
 		call.Notify("notifications/progress", progress.With(object{"progress": step}))
 	}
@@ -151,7 +153,9 @@ func TestAnOversizedAnswerFailsOnlyItsCall(t *testing.T) {
 		r.settings = r.settings.With(smallFrames)
 		s := r.server("a", b)
 		result := mcptest.Encode(mcptest.Text(oversized))
-		s.AddTool("idFirst", func(c *mcptest.Call) { c.Answer(`{"jsonrpc":"2.0","id":` + c.ID + `,"result":` + result + `}`) })
+		s.AddTool("idFirst", func(c *mcptest.Call) {
+			c.Answer(`{"jsonrpc":"2.0","id":` + c.ID + `,"result":` + result + `}`)
+		})
 		s.AddTool("idLast", func(c *mcptest.Call) {
 			c.Progress(1) // Makes the answer part of an event stream, on HTTP.
 			c.Answer(`{"result":` + result + `,"jsonrpc":"2.0","id":` + c.ID + `}`)
@@ -222,7 +226,8 @@ func TestTheLongestIdleSessionMakesWayForANewOne(t *testing.T) {
 
 	ping := c.Frame("2", "ping", nil)
 	assert.Equal(t, http.StatusNotFound, c.Do(http.MethodPost, ping, http.Header{"Mcp-Session-Id": sessions[:1]}).Status)
-	assert.Equal(t, http.StatusOK, c.Do(http.MethodPost, ping, http.Header{"Mcp-Session-Id": sessions[maxSessions-1:]}).Status)
+	newest := http.Header{"Mcp-Session-Id": sessions[maxSessions-1:]}
+	assert.Equal(t, http.StatusOK, c.Do(http.MethodPost, ping, newest).Status)
 	assertEchoes(t, active, "a")
 }
 

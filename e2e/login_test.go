@@ -61,7 +61,8 @@ func assertNeedsLogin(t *testing.T, reply mcptest.Message) {
 }
 
 func TestARunningInstanceFollowsLoginAndLogout(t *testing.T) {
-	each(t, []back{{"http", legacy}, {"http", modern}, {"sse", legacy}, {"ws", modern}}, func(t *testing.T, r *rig, b back) {
+	guarded := []back{{"http", legacy}, {"http", modern}, {"sse", legacy}, {"ws", modern}}
+	each(t, guarded, func(t *testing.T, r *rig, b back) {
 		_, issuer := r.hosted(b)
 		c := r.connect(legacy)
 		assert.Empty(t, toolNames(c))
@@ -118,7 +119,9 @@ func TestOnlyLoginOpensTheBrowserAndAServerWaitsForItInSilence(t *testing.T) {
 	assert.EqualValues(t, 2, probes.Load(), "one before the login and one after")
 
 	r.run("logout", "a")
-	p.log.Await(t, "the logout to be noticed without a call", 2, func(line string) bool { return strings.Contains(line, loginAdvice) })
+	p.log.Await(t, "the logout to be noticed without a call", 2, func(line string) bool {
+		return strings.Contains(line, loginAdvice)
+	})
 	assert.Len(t, browser.Processes.All(), 1)
 }
 
@@ -146,7 +149,8 @@ func TestFiveProcessesShareOneRefresh(t *testing.T) {
 }
 
 func TestAnExpiredTokenIsRenewedForAHandshake(t *testing.T) {
-	each(t, []back{{"http", legacy}, {"http", modern}, {"sse", legacy}, {"ws", modern}}, func(t *testing.T, r *rig, b back) {
+	guarded := []back{{"http", legacy}, {"http", modern}, {"sse", legacy}, {"ws", modern}}
+	each(t, guarded, func(t *testing.T, r *rig, b back) {
 		_, issuer := r.hosted(b)
 		r.login()
 		issuer.ExpireTokens()

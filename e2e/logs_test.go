@@ -44,7 +44,8 @@ func TestALogOutlivesItsPatchbayAndIsPrintedOnce(t *testing.T) {
 }
 
 func TestALogGivesTheCauseOfAFailedStart(t *testing.T) {
-	eachCase(t, map[string][]string{"check": {"check"}, "call": {"call", "a__echo"}}, func(t *testing.T, r *rig, args []string) {
+	commands := map[string][]string{"check": {"check"}, "call": {"call", "a__echo"}}
+	eachCase(t, commands, func(t *testing.T, r *rig, args []string) {
 		r.add("a", object{"command": "no-such-program"})
 		assert.Contains(t, r.succeed("logs", "a"), "has no saved log")
 		_, status := r.run(args...)

@@ -34,7 +34,9 @@ func TestMetricsAndStatusCountCallsAndRestarts(t *testing.T) {
 	s.AddTool(unruly, nil)
 	url := r.listen()
 	c := r.dial(url, legacy)
-	for _, tool := range []string{"a__echo", "a__crash", "a__echo", "a__fail", unruly, "a__invented", "patchbay__invented"} {
+	for _, tool := range []string{
+		"a__echo", "a__crash", "a__echo", "a__fail", unruly, "a__invented", "patchbay__invented",
+	} {
 		c.Call(tool, nil)
 	}
 	c.Begin("a__hold", nil)

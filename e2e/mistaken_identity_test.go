@@ -20,7 +20,8 @@ func TestAnErrorWithAnHTTPStatusIsNoExpiredSession(t *testing.T) {
 				c.Respond(func(w http.ResponseWriter) {
 					w.Header().Set("Content-Type", "application/json")
 					w.WriteHeader(status)
-					_, _ = io.WriteString(w, string(mcptest.Encode(object{"jsonrpc": "2.0", "id": c.ID, "error": object{"code": code, "message": message}})))
+					answer := object{"jsonrpc": "2.0", "id": c.ID, "error": object{"code": code, "message": message}}
+					_, _ = io.WriteString(w, string(mcptest.Encode(answer)))
 				})
 			}
 		}

@@ -35,7 +35,7 @@ func (r *rig) provider(settings object) *provider {
 	p := &provider{MockOIDC: mock, t: r.t}
 	require.NoError(r.t, mock.AddMiddleware(func(usual http.Handler) http.Handler {
 		isBroken := func(r *http.Request) bool { return p.broken.Load() == r.URL.Path }
-		return divert(isBroken, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }, usual)
+		return divert(isBroken, withStatus(http.StatusServiceUnavailable), usual)
 	}))
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(r.t, err)
@@ -52,7 +52,9 @@ func (r *rig) alsoHTTP(keys object) { r.settings["http"] = r.settings["http"].(o
 func (p *provider) signIn() string {
 	client := oauth2.Config{
 		ClientID: p.ClientID, ClientSecret: p.ClientSecret, Scopes: []string{"openid"}, RedirectURL: p.Addr(),
-		Endpoint: oauth2.Endpoint{AuthURL: p.AuthorizationEndpoint(), TokenURL: p.TokenEndpoint(), AuthStyle: oauth2.AuthStyleInParams},
+		Endpoint: oauth2.Endpoint{
+			AuthURL: p.AuthorizationEndpoint(), TokenURL: p.TokenEndpoint(), AuthStyle: oauth2.AuthStyleInParams,
+		},
 	}
 	landing, err := http.Get(client.AuthCodeURL("state"))
 	require.NoError(p.t, err)
@@ -63,7 +65,8 @@ func (p *provider) signIn() string {
 }
 
 func (p *provider) claims(changes object) jwt.MapClaims {
-	return jwt.MapClaims(object{"iss": p.Issuer(), "aud": p.ClientID, "sub": "ann", "exp": time.Now().Add(time.Hour).Unix()}.With(changes))
+	usual := object{"iss": p.Issuer(), "aud": p.ClientID, "sub": "ann", "exp": time.Now().Add(time.Hour).Unix()}
+	return jwt.MapClaims(usual.With(changes))
 }
 
 // issue returns a token that is good, but for the changes to its claims.
@@ -109,7 +112,8 @@ func TestOnlyTheProvidersGoodTokensGetIn(t *testing.T) {
 }
 
 func TestTheChallengeLeadsToTheProvider(t *testing.T) {
-	eachCase(t, map[string]string{"loopback": "", "publicUrl": "https://mcp.example.com/team/mcp"}, func(t *testing.T, r *rig, public string) {
+	publicURLs := map[string]string{"loopback": "", "publicUrl": "https://mcp.example.com/team/mcp"}
+	eachCase(t, publicURLs, func(t *testing.T, r *rig, public string) {
 		r.server("a", back{"http", modern})
 		p := r.provider(object{"scopes": []string{"openid", "groups"}})
 		origin, path, resource := "https://mcp.example.com", "/team/mcp", public
@@ -120,7 +124,8 @@ func TestTheChallengeLeadsToTheProvider(t *testing.T) {
 		}
 
 		challenge := r.knock(url, nil).Header.Get("WWW-Authenticate")
-		assert.Equal(t, `Bearer realm="patchbay", resource_metadata="`+origin+metadataPath+path+`", scope="openid groups"`, challenge)
+		assert.Equal(t, `Bearer realm="patchbay", resource_metadata="`+origin+metadataPath+path+`", scope="openid groups"`,
+			challenge)
 		for _, at := range []string{metadataPath, metadataPath + path} {
 			assert.JSONEq(t, `{
 				"resource": "`+resource+`", "authorization_servers": ["`+p.Issuer()+`"],
@@ -139,7 +144,8 @@ func TestAClaimDecidesTheProfile(t *testing.T) {
 	eachCase(t, map[string]outcomes{
 		"list, first match": {
 			object{"profileClaim": "groups", "profiles": mapping},
-			object{"groups": []string{"x", "staff"}}, object{"groups": []string{"staff", "support"}}, object{"groups": []string{"narrow"}},
+			object{"groups": []string{"x", "staff"}}, object{"groups": []string{"staff", "support"}},
+			object{"groups": []string{"narrow"}},
 		},
 		"nested": {
 			object{"profileClaim": "realm.role", "profiles": mapping},
@@ -196,14 +202,17 @@ func TestTakingAGroupOutOfTheMappingEndsItsStreams(t *testing.T) {
 	url, token := r.listen(), p.issue(object{"groups": "staff"})
 	awaitEnd := watchStream(t, r.dialWith(token, url, modern), modern, url)
 
-	r.alsoHTTP(object{"oidc": object{"issuer": p.Issuer(), "audience": p.ClientID, "profileClaim": "groups", "profiles": object{}}})
+	r.alsoHTTP(object{"oidc": object{
+		"issuer": p.Issuer(), "audience": p.ClientID, "profileClaim": "groups", "profiles": object{},
+	}})
 	r.save()
 	awaitEnd()
 	assert.Equal(t, http.StatusForbidden, r.knock(url, bearing(token)).Status)
 }
 
 func TestAProviderThatIsDownSignsNobodyOut(t *testing.T) {
-	eachCase(t, map[string]string{"discovery": mockoidc.DiscoveryEndpoint, "keys": mockoidc.JWKSEndpoint}, func(t *testing.T, r *rig, path string) {
+	endpoints := map[string]string{"discovery": mockoidc.DiscoveryEndpoint, "keys": mockoidc.JWKSEndpoint}
+	eachCase(t, endpoints, func(t *testing.T, r *rig, path string) {
 		r.server("a", back{"http", modern})
 		p := r.provider(nil)
 		r.alsoHTTP(object{"tokens": []object{tokenOf("ann")}})

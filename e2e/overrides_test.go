@@ -218,7 +218,8 @@ func TestAnInputSchemaReplacesOneThatModelsRefuse(t *testing.T) {
 
 	output, _ := r.run("check")
 	assert.NotContains(t, output, "oneOf")
-	assert.JSONEq(t, string(mcptest.Encode(flat)), string(r.connect(legacy).List(mcptest.Tools).Items()[0].Get("inputSchema")))
+	listed := r.connect(legacy).List(mcptest.Tools).Items()[0]
+	assert.JSONEq(t, string(mcptest.Encode(flat)), string(listed.Get("inputSchema")))
 }
 
 func TestAToolHasItsOwnExposureAndResultLimit(t *testing.T) {
@@ -263,9 +264,10 @@ func TestSearchListsAServersToolsInPages(t *testing.T) {
 
 func TestSearchGivesLeanMatchesAndAWholeToolByName(t *testing.T) {
 	r := newRig(t)
-	r.child("a", legacy, object{"expose": "search"}).SetList(mcptest.Tools, raw(`{"name":"find","description":"Finds pages.",`+
-		`"outputSchema":{"type":"object"},"inputSchema":{"type":"object","title":"findArguments",`+
-		`"properties": {"page_id": {"title":"Page Id", "type": "string"}, "title":{"title":"Heading"}}}}`))
+	r.child("a", legacy, object{"expose": "search"}).SetList(mcptest.Tools,
+		raw(`{"name":"find","description":"Finds pages.",`+
+			`"outputSchema":{"type":"object"},"inputSchema":{"type":"object","title":"findArguments",`+
+			`"properties": {"page_id": {"title":"Page Id", "type": "string"}, "title":{"title":"Heading"}}}}`))
 	c := r.connect(legacy)
 	first := func(query string) raw {
 		return c.Call("patchbay__search", object{"query": query}).Result.Get("structuredContent", "tools").Items()[0]

@@ -22,12 +22,14 @@ func TestSearchedToolsAreFoundAndCalled(t *testing.T) {
 
 		assert.Equal(t, standardTools("b"), toolNames(c))
 		reply := c.Call("patchbay__search", object{"query": "sending invoices", "limit": "1"})
-		assert.JSONEq(t, string(mcptest.Encode(object{"tools": []object{definition.With(object{"name": "a__sendInvoice"})}})), reply.Text())
+		want := object{"tools": []object{definition.With(object{"name": "a__sendInvoice"})}}
+		assert.JSONEq(t, string(mcptest.Encode(want)), reply.Text())
 		assert.JSONEq(t, reply.Text(), string(reply.Result.Get("structuredContent")))
 		assert.Empty(t, found(c, object{"query": "echo"}))
 
 		pending := c.Start("tools/call", object{
-			"name": "patchbay__call", "arguments": object{"name": "a__hold", "arguments": `{"n":1.0}`}, "_meta": object{"progressToken": "p"},
+			"name": "patchbay__call", "arguments": object{"name": "a__hold", "arguments": `{"n":1.0}`},
+			"_meta": object{"progressToken": "p"},
 		})
 		call := s.AwaitCall("hold")
 		assert.Equal(t, raw(`{"n":1.0}`), call.Params.Get("arguments"))
@@ -61,7 +63,8 @@ func TestALargeResultIsSavedAndPagedForItsCallerOnly(t *testing.T) {
 	s := r.server("a", back{"http", modern}, object{"maxResultSize": 1000})
 	text := strings.Repeat("é語😀", 300)
 	s.AddTool("big", replying(mcptest.Text(text).With(object{"structuredContent": object{"text": text}})))
-	s.SetList(mcptest.Tools, mcptest.Tool("echo"), mcptest.Tool("big").With(object{"outputSchema": object{"type": "object"}}))
+	s.SetList(mcptest.Tools, mcptest.Tool("echo"),
+		mcptest.Tool("big").With(object{"outputSchema": object{"type": "object"}}))
 	url := r.listen()
 	c := r.dial(url, legacy)
 	assertEchoes(t, c, "a")

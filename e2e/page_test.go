@@ -44,7 +44,8 @@ func formOf(t *testing.T, page, order string) url.Values {
 	before, _, found := strings.Cut(page, `name="order" value="`+order+`"`)
 	require.True(t, found, "no button for %s in %s", order, page)
 	form := url.Values{"order": {order}}
-	for _, field := range regexp.MustCompile(`type="hidden" name="(\w+)" value="(.*?)"`).FindAllStringSubmatch(before[strings.LastIndex(before, "<form"):], -1) {
+	hiddenField := regexp.MustCompile(`type="hidden" name="(\w+)" value="(.*?)"`)
+	for _, field := range hiddenField.FindAllStringSubmatch(before[strings.LastIndex(before, "<form"):], -1) {
 		form.Set(field[1], field[2])
 	}
 	return form
@@ -128,7 +129,8 @@ func TestThePageSaysWhyEachToolIsHidden(t *testing.T) {
 	open(r.serve("--profile", "narrow").client(legacy))
 	page := r.fetch(r.ui(), "")
 	var rows []string
-	for _, row := range regexp.MustCompile(`(?s)<td><code>(\w+)</code>.*?<span class="state[^>]*>(.*?)<`).FindAllStringSubmatch(page, -1) {
+	serverRow := regexp.MustCompile(`(?s)<td><code>(\w+)</code>.*?<span class="state[^>]*>(.*?)<`)
+	for _, row := range serverRow.FindAllStringSubmatch(page, -1) {
 		rows = append(rows, row[1]+" "+row[2])
 	}
 	assert.ElementsMatch(t, []string{
@@ -156,7 +158,8 @@ func TestOnlyItsOwnPageCanGiveOrdersToTheUI(t *testing.T) {
 	}
 
 	for _, header := range []http.Header{
-		{"Sec-Fetch-Site": {"cross-site"}}, {"Sec-Fetch-Site": {"same-site"}}, {"Origin": {"http://127.0.0.1:1"}}, {"Host": {"rebound.example"}},
+		{"Sec-Fetch-Site": {"cross-site"}}, {"Sec-Fetch-Site": {"same-site"}},
+		{"Origin": {"http://127.0.0.1:1"}}, {"Host": {"rebound.example"}},
 	} {
 		status, _ := r.press(address, stop, header)
 		assert.Equal(t, http.StatusForbidden, status, header)

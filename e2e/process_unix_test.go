@@ -97,7 +97,9 @@ func TestWhatADeadChildNeverReadGoesToItsSuccessor(t *testing.T) {
 	first := s.AwaitCall("hold").Process
 	c.Call("a__deafen", nil)
 	// The last is larger than the pipe, so it is only written in part.
-	unread := []*mcptest.Pending{c.Begin("a__echo", nil), c.Begin("a__echo", nil), c.Begin("a__echo", object{"ballast": strings.Repeat("x", 1<<20)})}
+	unread := []*mcptest.Pending{
+		c.Begin("a__echo", nil), c.Begin("a__echo", nil), c.Begin("a__echo", object{"ballast": strings.Repeat("x", 1<<20)}),
+	}
 	pass(3)
 	first.Signal(syscall.SIGKILL)
 

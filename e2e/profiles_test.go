@@ -95,11 +95,15 @@ func assertNothingSecretIsReached(t *testing.T, c *mcptest.Client) {
 			return c.Request("completion/complete", object{"ref": object{"type": "ref/prompt", "name": name}})
 		},
 	}
-	for _, name := range []string{"a__secret_blocked", "secret_blocked", "a__secret_profile", "secret_profile", "secret__secret_tool", "secret_tool", "secret_prompt"} {
+	for _, name := range []string{
+		"a__secret_blocked", "secret_blocked", "a__secret_profile", "secret_profile",
+		"secret__secret_tool", "secret_tool", "secret_prompt",
+	} {
 		for _, ask := range byName {
 			hidden, missing := ask(name), ask(strings.ReplaceAll(name, "secret", "zecret"))
 			assert.True(t, refused(hidden), hidden.Raw)
-			assert.Equal(t, strings.ReplaceAll(string(missing.Error+missing.Result), "zecret", "secret"), string(hidden.Error+hidden.Result))
+			assert.Equal(t, strings.ReplaceAll(string(missing.Error+missing.Result), "zecret", "secret"),
+				string(hidden.Error+hidden.Result))
 		}
 	}
 	// The only server with resources gets the URIs that nobody lists.
@@ -124,7 +128,9 @@ func TestAProfileStillHearsOfItsServerThatCannotStart(t *testing.T) {
 
 func TestCheckWarnsOfPatternsThatMatchNothing(t *testing.T) {
 	r := newRig(t)
-	r.settings["profiles"] = object{"p": object{"allow": []string{"a__echo", "echo"}, "block": []string{"patchbay__status"}}}
+	r.settings["profiles"] = object{
+		"p": object{"allow": []string{"a__echo", "echo"}, "block": []string{"patchbay__status"}},
+	}
 	r.server("a", back{"http", legacy}, object{"block": []string{"crash", "a__hold"}, "confirm": []string{"write_*"}})
 	output := r.succeed("check")
 	assert.Equal(t, 3, strings.Count(output, "the pattern"), output)

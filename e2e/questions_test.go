@@ -12,16 +12,23 @@ import (
 const elicit = "elicitation/create"
 
 var (
-	answersAnything = object{"elicitation": object{"form": object{}, "url": object{}}, "sampling": object{}, "roots": object{"listChanged": true}}
+	answersAnything = object{
+		"elicitation": object{"form": object{}, "url": object{}}, "sampling": object{}, "roots": object{"listChanged": true},
+	}
 
-	form     = object{"message": "Which tea?", "requestedSchema": object{"type": "object", "properties": object{"tea": object{"type": "string"}}}}
+	form = object{
+		"message":         "Which tea?",
+		"requestedSchema": object{"type": "object", "properties": object{"tea": object{"type": "string"}}},
+	}
 	signIn   = object{"mode": "url", "message": "Sign in", "url": "https://login.example/start"}
 	accepted = object{"action": "accept", "content": object{"tea": "oolong"}}
 )
 
 // converse passes a question from a held call to the client and its answer back.
 // It returns the question as the client saw it, and the call that goes on.
-func converse(t *testing.T, pending *mcptest.Pending, call *mcptest.Call, method string, params, result object) (raw, *mcptest.Call) {
+func converse(
+	t *testing.T, pending *mcptest.Pending, call *mcptest.Call, method string, params, result object,
+) (raw, *mcptest.Call) {
 	t.Helper()
 	asked := call.Ask(method, params)
 	question, answer := pending.Question()
@@ -83,7 +90,9 @@ func TestPromptsAndReadsCanAskToo(t *testing.T) {
 		s := r.child("a", serverEra)
 		s.SetList(mcptest.Prompts, object{"name": "p"})
 		c := r.connect(clientEra, answersAnything)
-		for method, params := range map[string]object{"prompts/get": {"name": "a__p"}, "resources/read": {"uri": "note://1"}} {
+		for method, params := range map[string]object{
+			"prompts/get": {"name": "a__p"}, "resources/read": {"uri": "note://1"},
+		} {
 			s.Handle(method, mcptest.Hold)
 			pending := c.Start(method, params)
 			_, call := converse(t, pending, s.Await(method, 1), elicit, form, accepted)
@@ -169,7 +178,9 @@ func TestRequestStateIsGoodOnceAndForItsOwnCall(t *testing.T) {
 		responses[key] = accepted
 	}
 	repeat := func(tool, state string) *mcptest.Pending {
-		return c.Start("tools/call", object{"name": tool, "arguments": object{}, "inputResponses": responses, "requestState": state})
+		return c.Start("tools/call", object{
+			"name": tool, "arguments": object{}, "inputResponses": responses, "requestState": state,
+		})
 	}
 
 	for _, forged := range []string{"made-up", state + "A", state[:len(state)-1]} {
@@ -230,7 +241,8 @@ func TestTheEndOfAURLElicitationReachesTheClientThatWasAsked(t *testing.T) {
 	r := newRig(t)
 	s := r.child("a", legacy)
 	c := r.connect(legacy, answersAnything)
-	seen, call := converse(t, c.Begin("a__hold", nil), s.AwaitCall("hold"), elicit, signIn.With(object{"elicitationId": "e1"}), object{"action": "accept"})
+	seen, call := converse(t, c.Begin("a__hold", nil), s.AwaitCall("hold"), elicit,
+		signIn.With(object{"elicitationId": "e1"}), object{"action": "accept"})
 	call.Reply(mcptest.Text("waiting for the browser"))
 	s.Notify(complete, object{"elicitationId": "e1"})
 	assert.Equal(t, seen.Get("elicitationId"), c.Await(complete, 1).Params.Get("elicitationId"))
@@ -241,7 +253,8 @@ func TestADemandForURLElicitationKeepsItsAddress(t *testing.T) {
 	each(t, eras, func(t *testing.T, r *rig, era era) {
 		r.child("a", legacy).AddTool("locked", func(c *mcptest.Call) {
 			c.Answer(mcptest.Encode(object{"jsonrpc": "2.0", "id": c.ID, "error": object{
-				"code": elicitationRequired, "message": "Sign in first", "data": object{"elicitations": []object{signIn.With(object{"elicitationId": "e1"})}},
+				"code": elicitationRequired, "message": "Sign in first",
+				"data": object{"elicitations": []object{signIn.With(object{"elicitationId": "e1"})}},
 			}}))
 		})
 		reply := r.connect(era, answersAnything).Call("a__locked", nil)
@@ -259,7 +272,8 @@ func TestServersAreToldTheRightCapabilities(t *testing.T) {
 		assertEchoes(t, r.connect(legacy, object{"roots": object{"listChanged": true}, "sampling": object{}}), "m")
 		assert.JSONEq(t, `{"roots":{"listChanged":true},"sampling":{}}`, string(told(a)))
 		assert.JSONEq(t, `{"sampling":{}}`, string(told(rootless)))
-		assert.JSONEq(t, `{"sampling":{}}`, string(modernRootless.AwaitCall("echo").Params.Get("_meta", meta+"clientCapabilities")))
+		assert.JSONEq(t, `{"sampling":{}}`,
+			string(modernRootless.AwaitCall("echo").Params.Get("_meta", meta+"clientCapabilities")))
 
 		answer, _ := rootless.Await("initialize", 1).Ask("roots/list", nil).Wait()
 		assert.Empty(t, answer.Result.Get("roots").Items())
@@ -270,7 +284,8 @@ func TestServersAreToldTheRightCapabilities(t *testing.T) {
 		url := r.listen()
 		for _, own := range []object{answersAnything, {"sampling": object{}}} {
 			assertEchoes(t, r.dial(url, legacy, own), "m")
-			assert.JSONEq(t, string(mcptest.Encode(own)), string(m.AwaitCall("echo").Params.Get("_meta", meta+"clientCapabilities")))
+			assert.JSONEq(t, string(mcptest.Encode(own)),
+				string(m.AwaitCall("echo").Params.Get("_meta", meta+"clientCapabilities")))
 		}
 		assert.NotEmpty(t, told(a).Get("elicitation"))
 		assert.NotEmpty(t, told(a).Get("sampling"))

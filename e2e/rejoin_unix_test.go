@@ -53,7 +53,8 @@ func TestTheConversationOutlastsTheDaemon(t *testing.T) {
 		converse(t, pending, s.AwaitCall("hold"), elicit, form, accepted)
 		assert.Empty(t, c.Received(mcptest.Prompts.Changed))
 		assert.Len(t, c.Received("notifications/subscriptions/acknowledged"), map[era]int{modern: 3}[e.era])
-		assert.Empty(t, c.Messages.Filter(func(m mcptest.Message) bool { return m.ID.Text() != "" }), "the relay's own requests stay its own")
+		assert.Empty(t, c.Messages.Filter(func(m mcptest.Message) bool { return m.ID.Text() != "" }),
+			"the relay's own requests stay its own")
 	})
 }
 

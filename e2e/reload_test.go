@@ -29,10 +29,13 @@ func assertFollowsSaves(t *testing.T, r *rig, save func(text string)) {
 
 func TestEveryWayOfSavingReloads(t *testing.T) {
 	eachCase(t, map[string]func(r *rig, text string){
-		"in place":      func(r *rig, text string) { r.write(r.livePath(), text) },
-		"rename over":   (*rig).saveText,
-		"BOM and CRLF":  func(r *rig, text string) { r.saveText("\ufeff// mine\r\n" + text + "\r\n") },
-		"backup, write": func(r *rig, text string) { _ = os.Rename(r.livePath(), r.livePath()+"~"); r.write(r.livePath(), text) },
+		"in place":     func(r *rig, text string) { r.write(r.livePath(), text) },
+		"rename over":  (*rig).saveText,
+		"BOM and CRLF": func(r *rig, text string) { r.saveText("\ufeff// mine\r\n" + text + "\r\n") },
+		"backup, write": func(r *rig, text string) {
+			_ = os.Rename(r.livePath(), r.livePath()+"~")
+			r.write(r.livePath(), text)
+		},
 		"directory removed": func(r *rig, text string) {
 			require.NoError(r.t, os.RemoveAll(r.path("dotfiles")))
 			r.write(r.livePath(), text)
@@ -83,7 +86,8 @@ func TestEachLaunchSettingRestartsOnlyItsServer(t *testing.T) {
 	c := r.connect(legacy)
 	program, args := s.Command()
 	for i, change := range []object{
-		{"command": program, "args": append(args, "--verbose")}, {"cwd": r.path("dotfiles")}, {"env": object{"TEA": "oolong"}},
+		{"command": program, "args": append(args, "--verbose")},
+		{"cwd": r.path("dotfiles")}, {"env": object{"TEA": "oolong"}},
 		{"inheritEnv": []string{"TEA"}}, {"protocol": "legacy"}, {"roots": false}, {"scope": "session"},
 	} {
 		r.set("a", change)

@@ -62,7 +62,8 @@ func TestReadsAreRoutedByListThenLinkThenTemplate(t *testing.T) {
 	a, b := r.child("a", legacy), r.child("b", modern)
 	a.SetList(mcptest.Templates, template("db://rows/{id}"), template("tree:///{+path}"))
 	b.SetList(mcptest.Resources, resource("db://rows/listed"))
-	b.AddTool("link", replying(object{"content": []object{{"type": "resource_link", "name": "n", "uri": "db://rows/linked"}}}))
+	resourceLink := []object{{"type": "resource_link", "name": "n", "uri": "db://rows/linked"}}
+	b.AddTool("link", replying(object{"content": resourceLink}))
 	c := r.connect(legacy)
 	linked := c.Call("b__link", nil).Result.Get("content").Each("uri")
 
@@ -73,7 +74,8 @@ func TestReadsAreRoutedByListThenLinkThenTemplate(t *testing.T) {
 	assert.Equal(t, "a", readBy(c, "tree:///deep/down.txt"))
 
 	assert.Equal(t, resourceNotFound, c.Request("resources/read", object{"uri": "other://thing"}).Code())
-	assert.Len(t, slices.Concat(a.Received("resources/read"), b.Received("resources/read")), 4, "patchbay never asks around")
+	assert.Len(t, slices.Concat(a.Received("resources/read"), b.Received("resources/read")), 4,
+		"patchbay never asks around")
 }
 
 func TestClashingTemplatesEachReachTheirServer(t *testing.T) {
@@ -123,10 +125,13 @@ func TestCompletionReachesTheOwnerOfItsReference(t *testing.T) {
 			return c.Request("completion/complete", object{"ref": ref, "argument": object{"name": "id", "value": "4"}})
 		}
 
-		assert.Equal(t, raw(`["a"]`), complete(object{"type": "ref/prompt", "name": "a__review"}).Result.Get("completion", "values"))
+		assert.Equal(t, raw(`["a"]`),
+			complete(object{"type": "ref/prompt", "name": "a__review"}).Result.Get("completion", "values"))
 		assert.Equal(t, "review", a.Await("completion/complete", 1).Params.Get("ref", "name").Text())
-		assert.Equal(t, raw(`["b"]`), complete(object{"type": "ref/resource", "uri": "db://rows/{id}"}).Result.Get("completion", "values"))
-		assert.Equal(t, raw(`[]`), complete(object{"type": "ref/prompt", "name": "plain__review"}).Result.Get("completion", "values"))
+		assert.Equal(t, raw(`["b"]`),
+			complete(object{"type": "ref/resource", "uri": "db://rows/{id}"}).Result.Get("completion", "values"))
+		assert.Equal(t, raw(`[]`),
+			complete(object{"type": "ref/prompt", "name": "plain__review"}).Result.Get("completion", "values"))
 		assert.Equal(t, invalidParams, complete(object{"type": "ref/prompt", "name": "nobody"}).Code())
 	})
 }
@@ -155,7 +160,8 @@ func TestEachAppFindsItsOwnWidget(t *testing.T) {
 			assert.Equal(t, s.Name(), readBy(c, uri))
 		}
 		c.Call("b__show", nil)
-		assert.NotEmpty(t, servers[1].AwaitCall("show").Params.Get("_meta", meta+"clientCapabilities", "extensions", meta+"ui"))
+		shown := servers[1].AwaitCall("show")
+		assert.NotEmpty(t, shown.Params.Get("_meta", meta+"clientCapabilities", "extensions", meta+"ui"))
 	})
 }
 

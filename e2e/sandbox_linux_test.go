@@ -100,6 +100,7 @@ func TestCheckShowsTheGrantsOfAConfinedServerThatFails(t *testing.T) {
 	output, status := r.run("check")
 	assert.Equal(t, 1, status)
 	assert.Contains(t, output, "Permission denied")
-	assert.Contains(t, output, fmt.Sprintf(`It is confined, with sandbox: {read: [], write: [%q], network: none}`, r.path("notes")))
+	assert.Contains(t, output,
+		fmt.Sprintf(`It is confined, with sandbox: {read: [], write: [%q], network: none}`, r.path("notes")))
 	assert.Regexp(t, `b +ready`, output)
 }

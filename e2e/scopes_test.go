@@ -21,12 +21,15 @@ func assertOnlyRoot(t *testing.T, c *mcptest.Client, s *mcptest.Server, director
 	answer, call := s.AwaitCall("hold").Ask("roots/list", nil).Wait()
 	call.Reply(mcptest.Text("done"))
 	pending.Wait()
-	assert.Equal(t, []string{"file:///" + strings.TrimPrefix(filepath.ToSlash(directory), "/")}, answer.Result.Get("roots").Each("uri"))
+	uri := "file:///" + strings.TrimPrefix(filepath.ToSlash(directory), "/")
+	assert.Equal(t, []string{uri}, answer.Result.Get("roots").Each("uri"))
 }
 
 func TestEveryScopeRunsInTheDirectoryOfALoneClient(t *testing.T) {
 	each(t, fronts, func(t *testing.T, r *rig, f front) {
-		shared, project, session := r.child("shared", legacy), r.child("project", legacy, perProject), r.child("session", modern, perSession)
+		shared := r.child("shared", legacy)
+		project := r.child("project", legacy, perProject)
+		session := r.child("session", modern, perSession)
 		r.save()
 		c := r.in("work").client(f, answersAnything)
 		for _, s := range []*mcptest.Server{shared, project, session} {
@@ -67,7 +70,8 @@ func TestASessionServerMeetsItsOwnClient(t *testing.T) {
 
 	asked := s.Await("notifications/initialized", 2).Ask("roots/list", nil)
 	question := able.Await("roots/list", 1)
-	able.Send(mcptest.Encode(object{"jsonrpc": "2.0", "id": question.ID, "result": object{"roots": []object{{"uri": "file:///mine"}}}}))
+	roots := object{"roots": []object{{"uri": "file:///mine"}}}
+	able.Send(mcptest.Encode(object{"jsonrpc": "2.0", "id": question.ID, "result": roots}))
 	answer, _ := asked.Wait()
 	assert.Equal(t, []string{"file:///mine"}, answer.Result.Get("roots").Each("uri"))
 	assert.Empty(t, plain.Received("roots/list"))

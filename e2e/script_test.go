@@ -45,13 +45,15 @@ func scriptServer(t *testing.T, era era) *mcptest.Server {
 	s := mcptest.NewServer(t, "server", era)
 	s.AddTool("typed", func(c *mcptest.Call) { c.Reply(mcptest.Text(string(c.Params.Get("arguments")))) })
 	s.AddTool("sulk", replying(mcptest.Text("not today").With(object{"isError": true})))
-	s.AddTool("draw", replying(object{"content": []object{{"type": "image", "mimeType": "image/png", "data": "iVBORw=="}}}))
+	image := []object{{"type": "image", "mimeType": "image/png", "data": "iVBORw=="}}
+	s.AddTool("draw", replying(object{"content": image}))
 	properties := object{}
 	for _, kind := range []string{"string", "integer", "number", "boolean", "array", "object"} {
 		properties[kind] = object{"type": kind}
 	}
 	s.SetList(mcptest.Tools, append(tools("crash", "sulk", "draw"), object{
-		"name": "typed", "description": "Repeats its \x1b[31marguments.", "inputSchema": object{"type": "object", "properties": properties},
+		"name": "typed", "description": "Repeats its \x1b[31marguments.",
+		"inputSchema": object{"type": "object", "properties": properties},
 	})...)
 	return s
 }

@@ -6,7 +6,8 @@ import (
 	"patchbay/internal/mcptest"
 )
 
-// shortWaits end the calls that a disturbance has stranded. If a busy machine makes them end others too, no rule breaks.
+// shortWaits end the calls that a disturbance has stranded.
+// If a busy machine makes them end others too, no rule breaks.
 var shortWaits = object{"callTimeout": "2s", "readyWait": "2s", "maxBackoff": "100ms"}
 
 // scenarioServer asks the questions that are planned for a call, and then answers it.

@@ -224,7 +224,9 @@ func TestWindowsShareAProjectWhichOutlastsThem(t *testing.T) {
 func TestAConfigThatRunsItselfAsAWindowCostsOneServer(t *testing.T) {
 	r := newRig(t)
 	r.child("a", legacy)
-	r.add("self", object{"command": "patchbay", "args": []string{"serve", "--shared"}, "inheritEnv": true, "restart": false})
+	r.add("self", object{
+		"command": "patchbay", "args": []string{"serve", "--shared"}, "inheritEnv": true, "restart": false,
+	})
 	r.share()
 	assert.Equal(t, standardTools("a"), toolNames(r.window(legacy)))
 	assert.Contains(t, r.status()[1].LastError, "the same config")

@@ -88,7 +88,8 @@ func TestAnAnswerIsFoundBehindJunk(t *testing.T) {
 		c := r.connect(legacy)
 		for _, junk := range []string{"\x1b[0m\x1b[32m", "[INFO] done", `{"level":"info"}`, "<b>Deprecated</b>: "} {
 			pending := c.Begin("a__hold", nil)
-			answerWith(s.AwaitCall("hold"), junk+`{"jsonrpc":"2.0","id":%s,"result":{"content":[{"type":"text","text":"found"}]}}`)
+			answerWith(s.AwaitCall("hold"),
+				junk+`{"jsonrpc":"2.0","id":%s,"result":{"content":[{"type":"text","text":"found"}]}}`)
 			assert.Equal(t, "found", pending.Wait().Text(), junk)
 		}
 	})
@@ -127,7 +128,8 @@ func TestCheckWarnsOfToolsThatWillBeRefusedAndItsLineBlocksThem(t *testing.T) {
 	s := r.child("a", legacy, object{"block": []string{"gone"}})
 	tool := func(name, schema string) object { return object{"name": name, "inputSchema": raw(schema)} }
 	s.SetList(mcptest.Tools,
-		tool("fine", `{"type":"object","properties":{"x":{"anyOf":[{"type":"array","items":{}}],"default":{"type":"array"}}}}`),
+		tool("fine",
+			`{"type":"object","properties":{"x":{"anyOf":[{"type":"array","items":{}}],"default":{"type":"array"}}}}`),
 		tool("gone", `{"type":"object","oneOf":[{}]}`),
 		tool("either[1]", `{"type":"object","anyOf":[{}]}`),
 		tool("list", `{"type":"object","$defs":{"d":{"oneOf":[{"type":["array","null"]}]}}}`),
@@ -135,7 +137,8 @@ func TestCheckWarnsOfToolsThatWillBeRefusedAndItsLineBlocksThem(t *testing.T) {
 		mcptest.Tool("slow").With(object{"execution": object{"taskSupport": "required"}}))
 	output := r.succeed("check")
 	for _, warning := range []string{
-		`"either[1]" has anyOf`, `"list" has an array without items`, `"odata" has a parameter named "$filter"`, `"slow" has taskSupport`,
+		`"either[1]" has anyOf`, `"list" has an array without items`,
+		`"odata" has a parameter named "$filter"`, `"slow" has taskSupport`,
 	} {
 		assert.Contains(t, output, warning)
 	}

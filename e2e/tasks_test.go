@@ -14,7 +14,9 @@ var withTasks = object{"extensions": object{meta + "tasks": object{}}}
 // task returns the state of the task that every server here calls "job-1".
 func task(s *mcptest.Server, status string) object {
 	const when = "2026-08-01T10:00:00Z"
-	return object{"taskId": "job-1", "status": status, "statusMessage": s.Name(), "createdAt": when, "lastUpdatedAt": when, "ttlMs": 3_600_000}
+	return object{
+		"taskId": "job-1", "status": status, "statusMessage": s.Name(), "createdAt": when, "lastUpdatedAt": when, "ttlMs": 3_600_000,
+	}
 }
 
 // offerTasks adds a tool, "build", that answers with a task.
@@ -62,7 +64,8 @@ func TestATaskIsOnlyForItsOwner(t *testing.T) {
 	owner := r.dial(url, modern, withTasks)
 	handle := startTask(t, owner, "a")
 
-	assert.Equal(t, invalidParams, owner.Request("tasks/get", object{"taskId": "job-2"}).Code(), "a task that was never handed out")
+	assert.Equal(t, invalidParams, owner.Request("tasks/get", object{"taskId": "job-2"}).Code(),
+		"a task that was never handed out")
 	assert.NotEmpty(t, r.dial(url, legacy).Request("tasks/get", handle).Error)
 	assert.Empty(t, s.Received("tasks/get"))
 }

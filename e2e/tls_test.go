@@ -106,7 +106,8 @@ func TestAnHTTP2ResetAfterTheCallWasReadIsOneDelivery(t *testing.T) {
 		site := mcptest.NewSite(t, s.HTTP())
 		site.Config.Protocols = new(http.Protocols)
 		site.Config.Protocols.SetUnencryptedHTTP2(true)
-		site.Listener = recodingListener{tls.NewListener(site.Listener, &tls.Config{Certificates: certified.TLS.Certificates, NextProtos: []string{"h2"}}), code}
+		overHTTP2 := &tls.Config{Certificates: certified.TLS.Certificates, NextProtos: []string{"h2"}}
+		site.Listener = recodingListener{tls.NewListener(site.Listener, overHTTP2), code}
 		site.Start()
 		r.add("a", object{"url": "https://" + site.Listener.Addr().String()})
 		c := r.connect(legacy)

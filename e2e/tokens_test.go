@@ -50,7 +50,8 @@ func watchStream(t *testing.T, c *mcptest.Client, era era, url string) (awaitEnd
 	t.Cleanup(cancel)
 	verb, body, header := http.MethodGet, raw(""), c.Header.Clone()
 	if era == modern {
-		verb, body = http.MethodPost, c.Frame(`"watch"`, "subscriptions/listen", object{"notifications": object{"toolsListChanged": true}})
+		wanted := object{"notifications": object{"toolsListChanged": true}}
+		verb, body = http.MethodPost, c.Frame(`"watch"`, "subscriptions/listen", wanted)
 		header.Set("Content-Type", "application/json")
 		header.Set("Mcp-Protocol-Version", string(modern))
 		header.Set("Mcp-Method", "subscriptions/listen")
@@ -127,7 +128,8 @@ func TestWhatAnIdentityMadeIsItsOwn(t *testing.T) {
 	asking := r.server("b", back{"http", legacy})
 	r.admit(tokenOf("ann"), tokenOf("bob"))
 	url, asks := r.listen(), object{"elicitation": object{}}
-	ann, bob := r.dialWith(secretOf("ann"), url, modern, withTasks, asks), r.dialWith(secretOf("bob"), url, modern, withTasks, asks)
+	ann := r.dialWith(secretOf("ann"), url, modern, withTasks, asks)
+	bob := r.dialWith(secretOf("bob"), url, modern, withTasks, asks)
 
 	session := r.dialWith(secretOf("ann"), url, legacy)
 	for _, verb := range []string{http.MethodPost, http.MethodGet, http.MethodDelete} {
@@ -176,7 +178,8 @@ func TestRevokingATokenEndsAllThatItBegan(t *testing.T) {
 				r.admit(tokenOf("bob"), tokenOf("ann"))
 				r.save()
 				url := r.listen()
-				ann, bob := r.dialWith(secretOf("ann"), url, era, object{"elicitation": object{}}), r.dialWith(secretOf("bob"), url, era)
+				ann := r.dialWith(secretOf("ann"), url, era, object{"elicitation": object{}})
+				bob := r.dialWith(secretOf("bob"), url, era)
 				awaitEnd := watchStream(t, ann, era, url)
 				ann.Begin("a__hold", nil)
 				running := s.AwaitCall("hold")
@@ -227,7 +230,8 @@ func TestAReloadTurnsAuthenticationOnButNeverOff(t *testing.T) {
 
 func TestTheAdminPagesNeedTheAdminToken(t *testing.T) {
 	admin, tokens := object{"adminToken": secretOf("admin")}, object{"tokens": []object{tokenOf("ann")}}
-	eachCase(t, map[string]object{"alone": admin, "with tokens": admin.With(tokens), "none": tokens}, func(t *testing.T, r *rig, section object) {
+	sections := map[string]object{"alone": admin, "with tokens": admin.With(tokens), "none": tokens}
+	eachCase(t, sections, func(t *testing.T, r *rig, section object) {
 		r.server("a", back{"http", modern})
 		r.settings["http"] = section
 		url := r.listen()

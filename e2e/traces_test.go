@@ -48,7 +48,8 @@ func (r *rig) collectSpans() func(name string, n int) span {
 					attributes[pair.GetKey()] = pair.GetValue().GetStringValue()
 				}
 				spans.Add(span{
-					s.GetName(), hex.EncodeToString(s.GetTraceId()), hex.EncodeToString(s.GetSpanId()), hex.EncodeToString(s.GetParentSpanId()),
+					s.GetName(), hex.EncodeToString(s.GetTraceId()),
+					hex.EncodeToString(s.GetSpanId()), hex.EncodeToString(s.GetParentSpanId()),
 					attributes, s.GetStatus().GetCode() == otlp.Status_STATUS_CODE_ERROR,
 				})
 			}
@@ -60,7 +61,9 @@ func (r *rig) collectSpans() func(name string, n int) span {
 }
 
 func callWithin(c *mcptest.Client, tool, parent string) *mcptest.Pending {
-	return c.Start("tools/call", object{"name": tool, "_meta": object{"traceparent": parent, "tracestate": "vendor=1", "baggage": "k=v"}})
+	return c.Start("tools/call", object{
+		"name": tool, "_meta": object{"traceparent": parent, "tracestate": "vendor=1", "baggage": "k=v"},
+	})
 }
 
 func TestASpanLiesBetweenTheClientsAndTheServers(t *testing.T) {
@@ -120,7 +123,9 @@ func TestStartsRestartsAndFailuresHaveSpans(t *testing.T) {
 
 func TestMetaIsUntouchedWhenTracingIsOff(t *testing.T) {
 	cases := map[string][2]string{
-		"no endpoint": {"OTEL_EXPORTER_OTLP_ENDPOINT", ""}, "disabled": {"OTEL_SDK_DISABLED", "TRUE"}, "no exporter": {"OTEL_TRACES_EXPORTER", "none"},
+		"no endpoint": {"OTEL_EXPORTER_OTLP_ENDPOINT", ""},
+		"disabled":    {"OTEL_SDK_DISABLED", "TRUE"},
+		"no exporter": {"OTEL_TRACES_EXPORTER", "none"},
 	}
 	eachCase(t, cases, func(t *testing.T, r *rig, variable [2]string) {
 		r.collectSpans()
@@ -142,7 +147,9 @@ func TestACollectorThatNeverAnswersHoldsUpNeitherCallsNorShutdown(t *testing.T) 
 		exports.Add(true)
 		<-request.Context().Done()
 	})
-	r.env["OTEL_EXPORTER_OTLP_TIMEOUT"], r.env["OTEL_BSP_EXPORT_TIMEOUT"], r.env["OTEL_BSP_MAX_QUEUE_SIZE"] = "3600000", "3600000", "4"
+	r.env["OTEL_EXPORTER_OTLP_TIMEOUT"] = "3600000"
+	r.env["OTEL_BSP_EXPORT_TIMEOUT"] = "3600000"
+	r.env["OTEL_BSP_MAX_QUEUE_SIZE"] = "4"
 	r.child("a", legacy)
 	p := r.serve()
 	c := open(p.client(legacy))

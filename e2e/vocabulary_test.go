@@ -77,14 +77,17 @@ func eachCase[T any](t *testing.T, cases map[string]T, test func(*testing.T, *ri
 
 // eachPairing runs a test for the four pairings of a client's era and a server's.
 func eachPairing(t *testing.T, test func(t *testing.T, r *rig, clientEra, serverEra era)) {
-	each(t, [][2]era{{legacy, legacy}, {legacy, modern}, {modern, legacy}, {modern, modern}}, func(t *testing.T, r *rig, pair [2]era) {
+	pairs := [][2]era{{legacy, legacy}, {legacy, modern}, {modern, legacy}, {modern, modern}}
+	each(t, pairs, func(t *testing.T, r *rig, pair [2]era) {
 		test(t, r, pair[0], pair[1])
 	})
 }
 
 // toolNames lists the servers' tools, without patchbay's own.
 func toolNames(c *mcptest.Client) []string {
-	return slices.DeleteFunc(c.List(mcptest.Tools).Each("name"), func(name string) bool { return strings.HasPrefix(name, "patchbay__") })
+	return slices.DeleteFunc(c.List(mcptest.Tools).Each("name"), func(name string) bool {
+		return strings.HasPrefix(name, "patchbay__")
+	})
 }
 
 // standardTools returns the names under which an unaltered server's tools are listed.

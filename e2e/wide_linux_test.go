@@ -21,7 +21,10 @@ func wideValues() (object, numbers, texts string) {
 	for i := 0; members.Len() < size; i++ {
 		fmt.Fprintf(&members, `"%x":0,`, i)
 	}
-	return "{" + members.String() + `"":0}`, "[" + strings.Repeat("0,", size/2) + "0]", "[" + strings.Repeat(`"1",`, size/4) + `"1"]`
+	object = "{" + members.String() + `"":0}`
+	numbers = "[" + strings.Repeat("0,", size/2) + "0]"
+	texts = "[" + strings.Repeat(`"1",`, size/4) + `"1"]`
+	return object, numbers, texts
 }
 
 func TestAWideRequestTakesModestMemory(t *testing.T) {
@@ -35,8 +38,9 @@ func TestAWideRequestTakesModestMemory(t *testing.T) {
 	elicits := capable(`{"elicitation":{}}`)
 	type request struct{ method, name, params string }
 	eachCase(t, map[string]request{
-		"capabilities":   {"tools/call", "a__t", capable(wide)},
-		"extensions":     {"initialize", "", `"protocolVersion":"2025-11-25","capabilities":{"tasks":{},"extensions":` + wide + `}`},
+		"capabilities": {"tools/call", "a__t", capable(wide)},
+		"extensions": {"initialize", "", `"protocolVersion":"2025-11-25",` +
+			`"capabilities":{"tasks":{},"extensions":` + wide + `}`},
 		"repair":         {"tools/call", "a__t", elicits + `,"arguments":{"list":` + texts + `}`},
 		"mirrored":       {"tools/call", "a__t", elicits + `,"arguments":` + wide},
 		"mirrored value": {"tools/call", "a__t", elicits + `,"arguments":{"region":` + numbers + `}`},

@@ -71,7 +71,8 @@ func TestInspector(t *testing.T) {
 	h.run(t, patchbay, "install", file)
 	for _, era := range []string{"legacy", "modern"} {
 		inspect := func(args ...string) string {
-			return h.run(t, "mcp-inspector", append([]string{"--cli", "--config", file, "--server", "patchbay", "--protocol-era", era, "--method"}, args...)...)
+			flags := []string{"--cli", "--config", file, "--server", "patchbay", "--protocol-era", era, "--method"}
+			return h.run(t, "mcp-inspector", append(flags, args...)...)
 		}
 		assert.Contains(t, inspect("tools/list"), `"e__echo"`, era)
 		assert.Contains(t, inspect("tools/call", "--tool-name", "e__echo", "--tool-arg", "message=hello"), "Echo: hello", era)
@@ -158,6 +159,8 @@ disabled_tools = ["get-sum"]
 	assert.NotContains(t, list, "e__get-sum")
 	var started struct{ Thread struct{ ID string } }
 	require.NoError(t, json.Unmarshal(ask("thread/start", arguments{}), &started))
-	environment := ask("mcpServer/tool/call", arguments{"threadId": started.Thread.ID, "server": "patchbay", "tool": "e__get-env", "arguments": arguments{}})
+	environment := ask("mcpServer/tool/call", arguments{
+		"threadId": started.Thread.ID, "server": "patchbay", "tool": "e__get-env", "arguments": arguments{},
+	})
 	assert.Contains(t, string(environment), token)
 }

@@ -15,7 +15,8 @@ import (
 
 func TestConformanceAsAClient(t *testing.T) {
 	bin := t.TempDir()
-	output, err := exec.CommandContext(t.Context(), "go", "build", "-tags", "interop", "-o", bin, "./driver").CombinedOutput()
+	build := exec.CommandContext(t.Context(), "go", "build", "-tags", "interop", "-o", bin, "./driver")
+	output, err := build.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 
 	for revision, required := range map[string]int{legacy: 18, modern: 32} {
@@ -27,8 +28,10 @@ func TestConformanceAsAClient(t *testing.T) {
 			require.Len(t, requirements.Client, required)
 
 			results := t.TempDir()
-			output, verdict := exec.CommandContext(t.Context(), node, script("conformance"), "client", "--requirements", revision,
-				"--command", filepath.Join(bin, "driver")+" "+patchbay, "--timeout", "120000", "--output-dir", results).CombinedOutput()
+			output, verdict := exec.CommandContext(t.Context(), node, script("conformance"),
+				"client", "--requirements", revision,
+				"--command", filepath.Join(bin, "driver")+" "+patchbay,
+				"--timeout", "120000", "--output-dir", results).CombinedOutput()
 			passed := 0
 			for _, scenario := range requirements.Client {
 				if t.Run(scenario, func(t *testing.T) { assertClean(t, results, scenario) }) {

@@ -128,7 +128,8 @@ func runSuite(t *testing.T, url, revision string, scenarios []string) failures {
 			}
 		}
 	}
-	require.Equal(t, len(failed) == 0, verdict == nil, "the suite's exit status (%v) disagrees with its reports:\n%s", verdict, output)
+	require.Equal(t, len(failed) == 0, verdict == nil,
+		"the suite's exit status (%v) disagrees with its reports:\n%s", verdict, output)
 	return failed
 }
 

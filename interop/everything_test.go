@@ -74,9 +74,13 @@ func newUser(t *testing.T, proxy stdioProxy, revision string) *user {
 		ElicitationHandler: func(context.Context, *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
 			return &sdk.ElicitResult{Action: "accept", Content: arguments{"name": "Ada Lovelace"}}, nil
 		},
-		ProgressNotificationHandler: func(_ context.Context, r *sdk.ProgressNotificationClientRequest) { u.progress <- r.Params },
-		LoggingMessageHandler:       func(_ context.Context, r *sdk.LoggingMessageRequest) { u.logs <- r.Params },
-		ResourceUpdatedHandler:      func(_ context.Context, r *sdk.ResourceUpdatedNotificationRequest) { u.updates <- r.Params.URI },
+		ProgressNotificationHandler: func(_ context.Context, r *sdk.ProgressNotificationClientRequest) {
+			u.progress <- r.Params
+		},
+		LoggingMessageHandler: func(_ context.Context, r *sdk.LoggingMessageRequest) { u.logs <- r.Params },
+		ResourceUpdatedHandler: func(_ context.Context, r *sdk.ResourceUpdatedNotificationRequest) {
+			u.updates <- r.Params.URI
+		},
 	})
 	return u
 }
@@ -84,7 +88,9 @@ func newUser(t *testing.T, proxy stdioProxy, revision string) *user {
 func (u *user) testTools(t *testing.T) {
 	assert.Equal(t, "The sum of 2 and 3 is 5.", u.call(t, "e__get-sum", arguments{"a": 2, "b": 3}))
 
-	weather := u.result(t, &sdk.CallToolParams{Name: "e__get-structured-content", Arguments: arguments{"location": "Chicago"}})
+	weather := u.result(t, &sdk.CallToolParams{
+		Name: "e__get-structured-content", Arguments: arguments{"location": "Chicago"},
+	})
 	assert.Contains(t, weather.StructuredContent, "temperature")
 
 	logo := u.result(t, &sdk.CallToolParams{Name: "e__get-tiny-image"})
@@ -94,11 +100,14 @@ func (u *user) testTools(t *testing.T) {
 
 func (u *user) testProgress(t *testing.T) {
 	const steps = 5
-	params := &sdk.CallToolParams{Name: "e__trigger-long-running-operation", Arguments: arguments{"duration": 0.05, "steps": steps}}
+	params := &sdk.CallToolParams{
+		Name: "e__trigger-long-running-operation", Arguments: arguments{"duration": 0.05, "steps": steps},
+	}
 	params.SetProgressToken("mine")
 	u.result(t, params)
 	for step := 1.0; step <= steps; step++ {
-		assert.Equal(t, &sdk.ProgressNotificationParams{ProgressToken: "mine", Progress: step, Total: steps}, receive(t, u.progress, "progress"))
+		assert.Equal(t, &sdk.ProgressNotificationParams{ProgressToken: "mine", Progress: step, Total: steps},
+			receive(t, u.progress, "progress"))
 	}
 }
 
@@ -109,9 +118,13 @@ func (u *user) testPrompts(t *testing.T) {
 	for _, prompt := range list.Prompts {
 		names = append(names, prompt.Name)
 	}
-	assert.ElementsMatch(t, []string{"e__simple-prompt", "e__args-prompt", "e__completable-prompt", "e__resource-prompt"}, names)
+	assert.ElementsMatch(t, []string{
+		"e__simple-prompt", "e__args-prompt", "e__completable-prompt", "e__resource-prompt",
+	}, names)
 
-	prompt, err := u.GetPrompt(bounded(t), &sdk.GetPromptParams{Name: "e__args-prompt", Arguments: map[string]string{"city": "Oslo"}})
+	prompt, err := u.GetPrompt(bounded(t), &sdk.GetPromptParams{
+		Name: "e__args-prompt", Arguments: map[string]string{"city": "Oslo"},
+	})
 	require.NoError(t, err)
 	require.Len(t, prompt.Messages, 1)
 	assert.Contains(t, textOf(t, prompt.Messages[0].Content), "Oslo")

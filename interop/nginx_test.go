@@ -44,7 +44,8 @@ http {
 }
 `
 
-// startNginx runs deploy/nginx.conf in front of two addresses. Every request of the transport that it returns goes there.
+// startNginx runs deploy/nginx.conf in front of two addresses.
+// Every request of the transport that it returns goes there.
 func startNginx(t *testing.T, replicas []string) http.RoundTripper {
 	dir := t.TempDir()
 	write := func(name string, data []byte) {
@@ -65,7 +66,8 @@ func startNginx(t *testing.T, replicas []string) http.RoundTripper {
 
 	shipped := readFile(t, filepath.Join(here, "..", "deploy", "nginx.conf"))
 	for theirs, ours := range map[string]string{
-		"127.0.0.1:8081;": replicas[0] + ";", "127.0.0.1:8082;": replicas[1] + ";", "listen 443": "listen " + address, "/etc/patchbay": dir,
+		"127.0.0.1:8081;": replicas[0] + ";", "127.0.0.1:8082;": replicas[1] + ";",
+		"listen 443": "listen " + address, "/etc/patchbay": dir,
 	} {
 		require.Contains(t, shipped, theirs)
 		shipped = strings.ReplaceAll(shipped, theirs, ours)

@@ -78,7 +78,8 @@ func openTab(t *testing.T, address string) tab {
 	page := tab{t, ctx}
 	page.do(chromedp.EmulateViewport(1100, 700))
 	// Tests run side by side, and each tab must act as the one in front.
-	_, err = chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	_, err = chromedp.Call(ctx, emulation.SetFocusEmulationEnabled,
+		emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	require.NoError(t, err)
 	page.visit(address)
 	return page

@@ -83,7 +83,8 @@ func TestPageOpensACallAndCopiesItsJSON(t *testing.T) {
 	s.do(chromedp.KeyEvent(kb.Escape))
 	s.await(`!$("dialog").open && document.activeElement.innerText === "a say"`)
 
-	printed, err := s.command("history", evaluate[string](s.tab, `$("[data-call]:last-child").dataset.call`), "--json").Output()
+	lastCall := evaluate[string](s.tab, `$("[data-call]:last-child").dataset.call`)
+	printed, err := s.command("history", lastCall, "--json").Output()
 	require.NoError(t, err)
 	assert.JSONEq(t, string(printed), s.clipboard())
 

@@ -68,12 +68,18 @@ func TestTheLimitsOfACall(t *testing.T) {
 		took     time.Duration
 		limit    string
 	}{
-		"silence":              {job: job{Takes: 6 * time.Minute}, took: 5 * time.Minute, limit: "callTimeout"},
-		"progress":             {job: job{Takes: 30 * time.Minute, Progress: 4 * time.Minute}, took: 30 * time.Minute},
-		"endless progress":     {job: job{Takes: 2 * time.Hour, Progress: 4 * time.Minute}, took: time.Hour, limit: "maxCallTime"},
-		"question":             {job: job{Asks: true, Takes: 4 * time.Minute}, thinking: 22 * time.Minute, took: 26 * time.Minute},
-		"silence after answer": {job: job{Asks: true, Takes: time.Hour}, thinking: 22 * time.Minute, took: 27 * time.Minute, limit: "callTimeout"},
-		"no answer":            {job: job{Asks: true}, thinking: 2 * time.Hour, took: time.Hour, limit: "maxCallTime"},
+		"silence":  {job: job{Takes: 6 * time.Minute}, took: 5 * time.Minute, limit: "callTimeout"},
+		"progress": {job: job{Takes: 30 * time.Minute, Progress: 4 * time.Minute}, took: 30 * time.Minute},
+		"endless progress": {
+			job: job{Takes: 2 * time.Hour, Progress: 4 * time.Minute}, took: time.Hour, limit: "maxCallTime",
+		},
+		"question": {
+			job: job{Asks: true, Takes: 4 * time.Minute}, thinking: 22 * time.Minute, took: 26 * time.Minute,
+		},
+		"silence after answer": {
+			job: job{Asks: true, Takes: time.Hour}, thinking: 22 * time.Minute, took: 27 * time.Minute, limit: "callTimeout",
+		},
+		"no answer": {job: job{Asks: true}, thinking: 2 * time.Hour, took: time.Hour, limit: "maxCallTime"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			bubble(t, func(t *testing.T, r *rig) {

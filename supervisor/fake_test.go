@@ -83,7 +83,9 @@ func (s *fakeServer) edit(f func()) {
 func (s *fakeServer) behave(f func(*script)) { s.edit(func() { f(&s.script) }) }
 
 func (s *fakeServer) spawn(_ context.Context, spec process.Spec) (child, error) {
-	p := &fakeProcess{fakeServer: s, spec: spec, born: time.Now(), done: make(chan struct{}), answered: make(chan struct{}, 1)}
+	p := &fakeProcess{
+		fakeServer: s, spec: spec, born: time.Now(), done: make(chan struct{}), answered: make(chan struct{}, 1),
+	}
 	s.edit(func() {
 		s.processes = append(s.processes, p)
 		p.pid = len(s.processes)

@@ -19,7 +19,9 @@ import (
 // patience is longer than all the limits of a trial can add up to.
 const patience = 30 * time.Minute
 
-var spans = rapid.SampledFrom([]time.Duration{0, 0, time.Millisecond, 300 * time.Millisecond, time.Second, 4 * time.Second, 12 * time.Second})
+var spans = rapid.SampledFrom([]time.Duration{
+	0, 0, time.Millisecond, 300 * time.Millisecond, time.Second, 4 * time.Second, 12 * time.Second,
+})
 
 // A trial is a rig to which random things happen.
 type trial struct {
@@ -59,7 +61,9 @@ func TestCallsAreDeliveredAtMostOnceWhateverHappens(t *testing.T) {
 func newTrial(t *rapid.T) *trial {
 	tr := &trial{rig: newRig(t)}
 	tr.options.spawn = tr.spawn
-	tr.settings.StartTimeout, tr.settings.ReadyWait, tr.settings.MaxCallTime = 10*time.Second, 5*time.Second, 30*time.Second
+	tr.settings.StartTimeout = 10 * time.Second
+	tr.settings.ReadyWait = 5 * time.Second
+	tr.settings.MaxCallTime = 30 * time.Second
 	tr.settings.HealthInterval, tr.settings.HealthTimeout = 3*time.Second, time.Second
 	tr.script.modern, tr.script.readAhead = rapid.Bool().Draw(t, "modern"), rapid.Bool().Draw(t, "readAhead")
 	tr.drawSettings(t)
@@ -127,7 +131,9 @@ func (tr *trial) trouble(t *rapid.T) {
 		tr.slowStarts(spans.Draw(t, "startTime"))
 		return
 	}
-	afflict := map[string]func(*fakeProcess){"crash": (*fakeProcess).crash, "hang": (*fakeProcess).hang, "thaw": (*fakeProcess).thaw}[kind]
+	afflict := map[string]func(*fakeProcess){
+		"crash": (*fakeProcess).crash, "hang": (*fakeProcess).hang, "thaw": (*fakeProcess).thaw,
+	}[kind]
 	for _, p := range tr.live() {
 		afflict(p)
 	}

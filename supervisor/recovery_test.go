@@ -32,7 +32,9 @@ func TestTheDelayDoublesToMaxBackoffAndAttemptsNeverEnd(t *testing.T) {
 }
 
 func TestFailuresAreForgivenOnlyAfterTenSecondsOfBeingReady(t *testing.T) {
-	for uptime, want := range map[time.Duration]status.State{9999 * time.Millisecond: status.Restarting, 10 * time.Second: status.Ready} {
+	for uptime, want := range map[time.Duration]status.State{
+		9999 * time.Millisecond: status.Restarting, 10 * time.Second: status.Ready,
+	} {
 		bubble(t, func(t *testing.T, r *rig) {
 			r.begin()
 			r.crash()

@@ -179,7 +179,8 @@ func (r *rig) newCall(j job) *call.Call {
 	r.lastJob++
 	j.ID = r.lastJob
 	params := wire.Encode(object{"name": "work", "arguments": object{
-		"id": j.ID, "takes": int64(j.Takes), "progress": int64(j.Progress), "asks": j.Asks, "then": j.Then, "padding": j.Padding,
+		"id": j.ID, "takes": int64(j.Takes), "progress": int64(j.Progress), "asks": j.Asks,
+		"then": j.Then, "padding": j.Padding,
 	}})
 	return &call.Call{Method: call.ToolsCall, Params: params.Object(), Caller: &call.Caller{}, Peer: person{}}
 }

@@ -73,7 +73,9 @@ func TestTheRuntimeOfAProgram(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			home := install(t, tt.files...)
 			program := home + strings.FieldsFunc(tt.files[0], func(r rune) bool { return r == ' ' || r == ':' })[0][1:]
-			found := runtimeOf(program, home+"/nvm/bin", func(path string) bool { return state.IsWithin(path, home+"/writable") })
+			found := runtimeOf(program, home+"/nvm/bin", func(path string) bool {
+				return state.IsWithin(path, home+"/writable")
+			})
 			for path := range strings.FieldsSeq(tt.with) {
 				assert.NotEmpty(t, enclosing(filepath.Join(home, path), found), path)
 			}

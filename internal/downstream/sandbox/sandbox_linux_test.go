@@ -38,10 +38,12 @@ func TestFiles(t *testing.T) {
 		w.opts.Rules.Read, w.opts.Rules.Write = []string{w.path("docs"), w.path("one file")}, []string{w.path("work")}
 		p := w.start()
 
-		p.can("read $U/docs/a", "read $U/one file", "list $U/docs", "write $U/work/new", "move $U/work/new", "chmod $U/work/a")
+		p.can("read $U/docs/a", "read $U/one file", "list $U/docs",
+			"write $U/work/new", "move $U/work/new", "chmod $U/work/a")
 		p.can("write $HOME/cache", "write $TMPDIR/scratch", "write /dev/null", "list /usr", "cat /etc/passwd", "list .")
 		p.cannot("write $U/docs/a", "write $U/docs/new", "truncate $U/docs/a", "write $U/one file", "link $U/docs/a")
-		p.cannot("read $U/private/a", "cat $U/private/a", "read $U/work/link", "list $U", "write $U/new", "truncate $U/private/a")
+		p.cannot("read $U/private/a", "cat $U/private/a", "read $U/work/link", "list $U",
+			"write $U/new", "truncate $U/private/a")
 		p.cannot("read $U/.config/patchbay/config.yaml", "list $U/.state/patchbay", "list $HOME/..", "write $HOME/../new")
 		if p.hasNamespaces() {
 			p.cannot("chmod $U/private/a", "chmod $U/docs/a", "read /etc/shadow")
