@@ -3,15 +3,12 @@
 package bench
 
 import (
-	"fmt"
-	"os"
 	"os/exec"
-	"regexp"
 	"slices"
-	"strconv"
 	"syscall"
 	"testing"
 
+	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
 
 	"patchbay/internal/mcptest"
@@ -79,11 +76,8 @@ func BenchmarkTenSharedWindows(b *testing.B) {
 
 // anonymousMB returns the RssAnon of a process, in millions of bytes.
 func anonymousMB(b *testing.B, pid int) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	process, err := procfs.NewProc(pid)
 	require.NoError(b, err)
-	match := regexp.MustCompile(`RssAnon:\s+(\d+) kB`).FindSubmatch(status)
-	require.NotNil(b, match, "%s", status)
-	kibibytes, err := strconv.ParseFloat(string(match[1]), 64)
-	require.NoError(b, err)
-	return kibibytes * 1024 / 1e6
+	anonymous, _ := memory(b, process)
+	return anonymous
 }

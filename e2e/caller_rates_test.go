@@ -29,7 +29,7 @@ func TestEachIdentityHasARateOfItsOwn(t *testing.T) {
 			assertOverOwnRate(t, r.dialWith(token, url, era).Call("a__echo", nil))
 		}
 		assert.Len(t, s.Calls("echo"), 3)
-		free := r.dialWith(secretOf("free"), url, era)
+		free := r.as("free", url, era)
 		assertEchoes(t, free, "a")
 		assertEchoes(t, free, "a")
 	})
@@ -40,7 +40,7 @@ func TestACallCountsOnceAgainstItsCallersRate(t *testing.T) {
 		askOnce(r.server("a", back{"http", modern}))
 		r.server("b", back{"http", modern}, object{"expose": "search"})
 		r.admit(limitedToken("ann", "2/h"))
-		c := r.dialWith(secretOf("ann"), r.listen(), era, canElicit)
+		c := r.as("ann", r.listen(), era, canElicit)
 
 		assert.Equal(t, "b ran echo", c.Call("patchbay__call", object{"name": "b__echo"}).Text())
 		pending := c.Begin("a__ask", nil)
@@ -59,7 +59,7 @@ func TestEachCallOfAScriptCountsAgainstItsCallersRate(t *testing.T) {
 	r.settings["scripts"] = true
 	r.server("a", back{"http", modern}, inReach)
 	r.admit(limitedToken("ann", "2/h"))
-	reply := runScript(r.dialWith(secretOf("ann"), r.listen(), modern), `for (;;) await tools.call("a__echo")`)
+	reply := runScript(r.as("ann", r.listen(), modern), `for (;;) await tools.call("a__echo")`)
 	assert.Equal(t, []string{"a__echo ok", "a__echo ok", "a__echo not_delivered"}, innerCalls(reply))
 }
 
@@ -67,7 +67,7 @@ func TestAnswersThatPatchbayDoesNotExpectAreCharged(t *testing.T) {
 	r := newRig(t)
 	s := r.server("a", back{"http", modern})
 	r.admit(limitedToken("ann", "1/h"))
-	c := r.dialWith(secretOf("ann"), r.listen(), modern)
+	c := r.as("ann", r.listen(), modern)
 	assertEchoes(t, c, "a")
 	frame := c.Frame("9", "tools/call", object{"name": "a__echo", "requestState": "from another replica"})
 	assertDelivery(t, "unknown", c.Do(http.MethodPost, frame, c.Header))
@@ -80,13 +80,13 @@ func TestACallThatOneRateRefusesDoesNotUseUpTheOther(t *testing.T) {
 	r.server("b", back{"http", modern}, object{"rateLimit": "2/h"})
 	r.admit(limitedToken("ann", "2/h"), tokenOf("bob"))
 	url := r.listen()
-	ann := r.dialWith(secretOf("ann"), url, modern)
+	ann := r.as("ann", url, modern)
 
 	assertEchoes(t, ann, "a")
 	assert.Contains(t, ann.Call("a__echo", nil).Text(), `Server "a" is at its rateLimit`)
 	assertEchoes(t, ann, "b")
 	assertOverOwnRate(t, ann.Call("b__echo", nil))
-	assertEchoes(t, r.dialWith(secretOf("bob"), url, modern), "b")
+	assertEchoes(t, r.as("bob", url, modern), "b")
 }
 
 func TestAReloadResetsOnlyTheRatesThatItChangesAndEndsNoSession(t *testing.T) {
@@ -96,7 +96,7 @@ func TestAReloadResetsOnlyTheRatesThatItChangesAndEndsNoSession(t *testing.T) {
 	r.alsoHTTP(object{"tokens": []object{limitedToken("ann", "1/h"), limitedToken("bob", "1/h")}})
 	r.save()
 	url := r.listen()
-	ann, bob := r.dialWith(secretOf("ann"), url, legacy), r.dialWith(secretOf("bob"), url, legacy)
+	ann, bob := r.as("ann", url, legacy), r.as("bob", url, legacy)
 	subject := r.dialWith(p.issue(nil), url, legacy)
 	for _, c := range []*mcptest.Client{ann, bob, subject} {
 		assertEchoes(t, c, "a")

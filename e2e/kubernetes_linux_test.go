@@ -175,7 +175,7 @@ func TestThePodsArgumentsAndConfigServeItsProbes(t *testing.T) {
 		assert.Equal(t, http.StatusOK, r.get(url, probe.Get.Path, nil).Status, probe.Get.Path)
 	}
 	assert.Equal(t, http.StatusUnauthorized, r.knock(url, nil).Status)
-	assert.False(t, refused(r.dialWith(secretOf("team"), url, legacy).Call("patchbay__status", nil)))
+	assert.False(t, refused(r.as("team", url, legacy).Call("patchbay__status", nil)))
 	r.succeed("status")
 
 	require.NoError(t, p.cmd.Process.Signal(syscall.SIGTERM))

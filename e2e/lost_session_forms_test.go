@@ -28,10 +28,7 @@ func errorFor(req *http.Request, code int) string {
 	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":"Session not found"}}`, id, code)
 }
 
-func errorAsJSON(w http.ResponseWriter, req *http.Request) {
-	w.Header().Set("Content-Type", "application/json")
-	fmt.Fprint(w, errorFor(req, sessionNotFound))
-}
+var errorAsJSON = withError(sessionNotFound)
 
 func errorAsEvent(w http.ResponseWriter, req *http.Request) {
 	mcptest.WriteStream(w, "data: "+errorFor(req, sessionNotFound)+"\n\n")

@@ -22,14 +22,15 @@ func peekBody(req *http.Request) raw {
 	return raw(body)
 }
 
-func isPing(req *http.Request) bool { return peekBody(req).Get("method").Text() == "ping" }
-func isPay(req *http.Request) bool  { return peekBody(req).Get("params", "name").Text() == "pay" }
+var isPing = hasMethod("ping")
+
+func isPay(req *http.Request) bool { return peekBody(req).Get("params", "name").Text() == "pay" }
 
 func TestA404FromALiveSessionRunsOnceAndIsUnknown(t *testing.T) {
 	pings := map[string]http.HandlerFunc{
 		"is answered": nil,
 		"gets 404":    http.NotFound,
-		"gets 503":    func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) },
+		"gets 503":    withStatus(http.StatusServiceUnavailable),
 		"is dropped":  func(w http.ResponseWriter, _ *http.Request) { abort(w) },
 		"hangs":       func(_ http.ResponseWriter, req *http.Request) { <-req.Context().Done() },
 		"is unknown": func(w http.ResponseWriter, _ *http.Request) {

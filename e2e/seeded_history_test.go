@@ -72,10 +72,6 @@ func replyEvents(c *callPlan, reply mcptest.Message) []string {
 	return []string{notDeliveredEvent}
 }
 
-func deliveryVerdict(reply mcptest.Message) string {
-	return reply.Result.Get("_meta", "patchbay/delivery").Text()
-}
-
 // history is the facts of one scenario, in the order in which they happened.
 type history []fact
 

@@ -62,7 +62,7 @@ func listenForPeople(r *rig) func(era) *mcptest.Client {
 	return func(era era) *mcptest.Client {
 		name := waiting[0]
 		waiting = waiting[1:]
-		return r.dialWith(secretOf(name), url, era, answersAnything)
+		return r.as(name, url, era, answersAnything)
 	}
 }
 

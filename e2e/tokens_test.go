@@ -128,10 +128,10 @@ func TestWhatAnIdentityMadeIsItsOwn(t *testing.T) {
 	asking := r.server("b", back{"http", legacy})
 	r.admit(tokenOf("ann"), tokenOf("bob"))
 	url, asks := r.listen(), object{"elicitation": object{}}
-	ann := r.dialWith(secretOf("ann"), url, modern, withTasks, asks)
-	bob := r.dialWith(secretOf("bob"), url, modern, withTasks, asks)
+	ann := r.as("ann", url, modern, withTasks, asks)
+	bob := r.as("bob", url, modern, withTasks, asks)
 
-	session := r.dialWith(secretOf("ann"), url, legacy)
+	session := r.as("ann", url, legacy)
 	for _, verb := range []string{http.MethodPost, http.MethodGet, http.MethodDelete} {
 		ping := session.Frame(`"p"`, "ping", nil)
 		assert.Equal(t, http.StatusNotFound, session.Do(verb, ping, bearing(secretOf("bob"))).Status, verb)
@@ -178,8 +178,8 @@ func TestRevokingATokenEndsAllThatItBegan(t *testing.T) {
 				r.admit(tokenOf("bob"), tokenOf("ann"))
 				r.save()
 				url := r.listen()
-				ann := r.dialWith(secretOf("ann"), url, era, object{"elicitation": object{}})
-				bob := r.dialWith(secretOf("bob"), url, era)
+				ann := r.as("ann", url, era, object{"elicitation": object{}})
+				bob := r.as("bob", url, era)
 				awaitEnd := watchStream(t, ann, era, url)
 				ann.Begin("a__hold", nil)
 				running := s.AwaitCall("hold")
@@ -217,7 +217,7 @@ func TestAReloadTurnsAuthenticationOnButNeverOff(t *testing.T) {
 	r.save()
 	awaitEnd()
 	assert.Equal(t, http.StatusUnauthorized, r.knock(url, nil).Status)
-	awaitEnd = watchStream(t, r.dialWith(secretOf("ann"), url, modern), modern, url)
+	awaitEnd = watchStream(t, r.as("ann", url, modern), modern, url)
 
 	delete(r.settings, "http")
 	r.save()

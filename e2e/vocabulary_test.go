@@ -111,7 +111,7 @@ func sorted(names []string) string { return strings.Join(slices.Sorted(slices.Va
 // assertDelivery checks that a call to a tool got patchbay's verdict in place of an answer.
 func assertDelivery(t *testing.T, want string, reply mcptest.Message) {
 	t.Helper()
-	assert.Equal(t, want, reply.Result.Get("_meta", "patchbay/delivery").Text(), "in %.500s", reply.Raw)
+	assert.Equal(t, want, deliveryVerdict(reply), "in %.500s", reply.Raw)
 	assert.Equal(t, raw("true"), reply.Result.Get("isError"))
 }
 
@@ -182,4 +182,8 @@ func keepDoing(t *testing.T, act func() (done bool)) {
 			t.Fatal("gave up waiting for an effect")
 		}
 	}
+}
+
+func deliveryVerdict(reply mcptest.Message) string {
+	return reply.Result.Get("_meta", "patchbay/delivery").Text()
 }
