@@ -228,7 +228,8 @@ func TestLinesThatCannotBeWrittenAreCountedAndShown(t *testing.T) {
 
 func TestAnAuditPathThatCannotBeOpenedIsAConfigError(t *testing.T) {
 	cases := map[string]any{
-		"no directory": "missing/audit.jsonl", "a directory": ".", "no path": true, "unset variable": "${NOT_SET}/audit.jsonl",
+		"no directory": "missing/audit.jsonl", "a directory": ".",
+		"no path": true, "unset variable": "${NOT_SET}/audit.jsonl",
 	}
 	eachCase(t, cases, func(t *testing.T, r *rig, path any) {
 		r.settings["audit"] = path

@@ -21,6 +21,9 @@ import (
 	"patchbay/internal/state/disktest"
 )
 
+// loginBacks has each remote transport, and each era.
+var loginBacks = []back{{"http", legacy}, {"http", modern}, {"sse", legacy}, {"ws", modern}}
+
 const loginAdvice = "'patchbay login a'"
 
 // hosted adds the server "a", which takes only the tokens of the returned issuer.
@@ -61,8 +64,7 @@ func assertNeedsLogin(t *testing.T, reply mcptest.Message) {
 }
 
 func TestARunningInstanceFollowsLoginAndLogout(t *testing.T) {
-	guarded := []back{{"http", legacy}, {"http", modern}, {"sse", legacy}, {"ws", modern}}
-	each(t, guarded, func(t *testing.T, r *rig, b back) {
+	each(t, loginBacks, func(t *testing.T, r *rig, b back) {
 		_, issuer := r.hosted(b)
 		c := r.connect(legacy)
 		assert.Empty(t, toolNames(c))
@@ -149,8 +151,7 @@ func TestFiveProcessesShareOneRefresh(t *testing.T) {
 }
 
 func TestAnExpiredTokenIsRenewedForAHandshake(t *testing.T) {
-	guarded := []back{{"http", legacy}, {"http", modern}, {"sse", legacy}, {"ws", modern}}
-	each(t, guarded, func(t *testing.T, r *rig, b back) {
+	each(t, loginBacks, func(t *testing.T, r *rig, b back) {
 		_, issuer := r.hosted(b)
 		r.login()
 		issuer.ExpireTokens()

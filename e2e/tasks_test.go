@@ -15,7 +15,8 @@ var withTasks = object{"extensions": object{meta + "tasks": object{}}}
 func task(s *mcptest.Server, status string) object {
 	const when = "2026-08-01T10:00:00Z"
 	return object{
-		"taskId": "job-1", "status": status, "statusMessage": s.Name(), "createdAt": when, "lastUpdatedAt": when, "ttlMs": 3_600_000,
+		"taskId": "job-1", "status": status, "statusMessage": s.Name(),
+		"createdAt": when, "lastUpdatedAt": when, "ttlMs": 3_600_000,
 	}
 }
 
