@@ -30,6 +30,9 @@ var errNoPKCE = errors.New("the issuer does not list PKCE with S256; if it suppo
 
 // Login makes a new login and saves it. The one before stays as it is until then.
 func (a *Account) Login(ctx context.Context, person Person) error {
+	if err := a.file.checkReplaceable(); err != nil {
+		return err
+	}
 	before, _ := a.load() // a damaged one is replaced
 	keep := func(r record) error {
 		r.ID = rand.Text()

@@ -17,16 +17,22 @@ var ErrNotRevoked = errors.New("the tokens are not revoked")
 // Logout forgets the login and has its issuer revoke the tokens. It reports whether there was one.
 func (a *Account) Logout(ctx context.Context) (bool, error) {
 	var r record
+	var fromNewerRelease bool
 	err := a.file.withLock(ctx, func() error {
 		r, _ = a.file.loadLocked() // a damaged one goes too
+		fromNewerRelease = a.file.isFromNewerRelease()
 		a.store.removePending(a.pendingPath())
 		return a.file.removeLocked()
 	})
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return false, nil
-	case err != nil || r.AccessToken == "":
+	case err != nil:
 		return true, err
+	case fromNewerRelease:
+		return true, fmt.Errorf("%w: the login was from a newer patchbay", ErrNotRevoked)
+	case r.AccessToken == "":
+		return true, nil
 	case r.RevocationURL == "":
 		return true, fmt.Errorf("%w: the issuer offers no way to", ErrNotRevoked)
 	}

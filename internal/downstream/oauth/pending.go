@@ -117,6 +117,9 @@ func (s Store) removePending(path string) {
 // A link that is unused and has most of its life left is given out again.
 func (a *Account) Invite(ctx context.Context, redirectURL string) (id string, err error) {
 	err = a.file.withLock(ctx, func() error {
+		if err := a.file.checkReplaceable(); err != nil {
+			return err
+		}
 		before, _ := a.load() // a damaged one is replaced
 		terms := state.Digest(fmt.Sprintln(a.OAuth, redirectURL, before.WantedScopes))
 		p, err := readPending(a.pendingPath())

@@ -2,6 +2,7 @@ package oauth
 
 import (
 	"encoding/json"
+	"net/url"
 	"os"
 	"path/filepath"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"patchbay/internal/config"
+	"patchbay/internal/downstream/oauth/oauthtest"
 	"patchbay/internal/identity"
 	"patchbay/internal/observe/redact"
 	"patchbay/internal/state"
@@ -98,7 +100,59 @@ func TestTheFilesOfALaterReleaseAreLeftAlone(t *testing.T) {
 		assert.Equal(t, later, textOf(t, path), filepath.Base(path))
 	}
 
-	require.NoError(t, os.Chtimes(r.pendingPath(), time.Time{}, time.Now().Add(-PendingLife-time.Second)))
+	require.NoError(t, os.Remove(r.file.path()))
 	_, err := r.Invite(t.Context(), teamCallback)
+	assert.ErrorIs(t, err, errNewerPending)
+
+	require.NoError(t, os.Chtimes(r.pendingPath(), time.Time{}, time.Now().Add(-PendingLife-time.Second)))
+	_, err = r.Invite(t.Context(), teamCallback)
 	assert.NoError(t, err, "a login that nobody has finished does not block the next for good")
+}
+
+func TestANewLoginDoesNotReplaceThatOfALaterRelease(t *testing.T) {
+	const later = `{"format": 2}`
+	for name, logIn := range map[string]func(r *rig, upgrade func()) error{
+		"in a terminal": func(r *rig, upgrade func()) error {
+			upgrade()
+			pages, err := r.login()
+			assert.Empty(r, pages, "nobody is sent to the browser in vain")
+			return err
+		},
+		"while the browser is open": func(r *rig, upgrade func()) error {
+			_, err := r.login(func(url.Values) { upgrade() })
+			return err
+		},
+		"as a machine": func(r *rig, upgrade func()) error {
+			r.Machine, r.ClientID, r.ClientSecret = true, oauthtest.ClientID, oauthtest.ClientSecret
+			upgrade()
+			return r.Login(r.Context(), Person{})
+		},
+		"by a link": func(r *rig, upgrade func()) error {
+			upgrade()
+			_, err := r.Invite(r.Context(), teamCallback)
+			return err
+		},
+		"by a link that is older": func(r *rig, upgrade func()) error {
+			code := r.awaitCode()
+			upgrade()
+			return r.Confirm(r.Context(), code)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			err := logIn(r, func() { require.NoError(t, state.Write(r.file.path(), []byte(later))) })
+			assert.ErrorContains(t, err, r.file.path()+" is from a newer patchbay")
+			assert.Equal(t, later, textOf(t, r.file.path()))
+		})
+	}
+}
+
+func TestLoggingOutOfALaterReleasesLoginSaysThatItsTokensAreNotRevoked(t *testing.T) {
+	r := newRig(t)
+	require.NoError(t, state.Write(r.file.path(), []byte(`{"format": 2}`)))
+	had, err := r.Logout(t.Context())
+	assert.True(t, had)
+	assert.ErrorIs(t, err, ErrNotRevoked)
+	assert.ErrorContains(t, err, "newer patchbay")
+	assert.NoFileExists(t, r.file.path())
 }

@@ -148,6 +148,20 @@ func (f *file) read() (record, error) {
 	return f.latest, nil
 }
 
+// isFromNewerRelease reports whether the file has a format that only a later patchbay understands.
+func (f *file) isFromNewerRelease() bool {
+	data, _ := state.ReadFile(f.path())
+	return formatOf(data) > fileFormat
+}
+
+// checkReplaceable refuses a file of a later patchbay, whose login may be in use. A damaged one may be replaced.
+func (f *file) checkReplaceable() error {
+	if f.isFromNewerRelease() {
+		return fmt.Errorf("%s is from a newer patchbay; use that one, or log out first", f.path())
+	}
+	return nil
+}
+
 // registrationSource is the redactor's name for the secret of a client that has no login yet.
 func (f *file) registrationSource() string { return "registration for " + f.path() }
 
@@ -156,6 +170,9 @@ func (f *file) hideSecrets(r record) {
 }
 
 func (f *file) saveLocked(r record) error {
+	if err := f.checkReplaceable(); err != nil {
+		return err
+	}
 	r.Format, r.Server = fileFormat, f.digest
 	if !f.identity.IsOperator() {
 		r.ServerName, r.Identity = f.serverName, f.identity
