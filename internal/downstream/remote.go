@@ -77,10 +77,15 @@ func (e *endpoint) do(
 		request.Body, request.ContentLength = body.open()
 	}
 	response, err := e.client.Do(request.WithContext(ctx))
+	return response, withoutURL(err)
+}
+
+// withoutURL strips the URL that an http.Client adds to its errors, since that may hold a key.
+func withoutURL(err error) error {
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapper.Err // without the URL, which may hold a key
+		return wrapper.Err
 	}
-	return response, err
+	return err
 }
 
 // doWithRetry is do for a request that the connection depends on. If the server leaves the request unprocessed,

@@ -63,7 +63,9 @@ func (e *endpoint) upgrade(ctx context.Context, latest time.Time, limit int) (*w
 	if err != nil {
 		return nil, err
 	}
-	options := &websocket.DialOptions{HTTPClient: e.client, HTTPHeader: header, Subprotocols: []string{"mcp"}}
+	options := &websocket.DialOptions{
+		HTTPClient: e.client, HTTPHeader: header, Host: header.Get("Host"), Subprotocols: []string{"mcp"},
+	}
 	ws, response, err := websocket.Dial(ctx, e.configured.String(), options) //nolint:bodyclose // Dial closes it
 	if response != nil {
 		if denial := e.review(ctx, e.configured, response); denial != nil {
@@ -76,7 +78,7 @@ func (e *endpoint) upgrade(ctx context.Context, latest time.Time, limit int) (*w
 		}
 	}
 	if err != nil {
-		return nil, unreachable(err)
+		return nil, unreachable(withoutURL(err))
 	}
 	return ws, nil
 }
