@@ -76,6 +76,11 @@ func (d *Delivery) Await(ctx context.Context, in *Instance, c *call.Call) (err e
 	}
 	if !d.hasTurn {
 		d.arrived = time.Now()
+	}
+	if err := in.awaitSettings(ctx); err != nil {
+		return err
+	}
+	if !d.hasTurn {
 		if err := d.takeTurn(ctx, c); err != nil {
 			return err
 		}

@@ -62,6 +62,9 @@ type Instance struct {
 	interests interests
 	journal   *logs.Tail
 
+	// reconfigured is nil unless new settings are on their way. It is closed when they apply.
+	reconfigured atomic.Pointer[chan struct{}]
+
 	refusalsMu sync.Mutex
 	refusals   []egress.Refusal
 
@@ -156,6 +159,18 @@ func (in *Instance) Begin(owner *call.Caller, directory string) {
 // Reconfigure applies new settings. It restarts the server only if its launch has changed.
 func (in *Instance) Reconfigure(settings *config.Server) {
 	in.order(func(l *loop) { l.reconfigure(settings) })
+}
+
+// BeginReconfigure is Reconfigure in two steps, of which the first does not block. New calls wait for finish,
+// so one that was checked against the new settings gets neither the old limits nor the old process.
+func (in *Instance) BeginReconfigure(settings *config.Server) (finish func()) {
+	done := make(chan struct{})
+	in.reconfigured.Store(&done)
+	return func() {
+		in.Reconfigure(settings)
+		in.reconfigured.CompareAndSwap(&done, nil)
+		close(done)
+	}
 }
 
 // Retire ends the instance, once its calls in flight have finished.

@@ -93,6 +93,24 @@ func TestANewLaunchTakesNewCallsWhileTheOldOneDrains(t *testing.T) {
 	})
 }
 
+func TestACallWaitsForSettingsThatAreOnTheirWay(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		r.begin()
+		old := r.process()
+		r.settings.Launch.Command, r.settings.CallTimeout = "other", time.Second
+		finish := r.BeginReconfigure(new(r.settings))
+
+		impatient := r.send(job{})
+		assert.Equal(t, call.NotDelivered, impatient.outcome())
+		assert.Equal(t, r.settings.ReadyWait, impatient.took)
+
+		slow := r.send(job{Takes: time.Minute})
+		finish()
+		assert.Contains(t, slow.text(), "callTimeout (1s)")
+		assert.Empty(t, r.heardBy(old, call.ToolsCall))
+	})
+}
+
 func TestAStopEndsAServerThatIsDraining(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		r.begin()

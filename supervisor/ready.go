@@ -19,6 +19,27 @@ type downError struct {
 
 func (e *downError) Error() string { return e.cause }
 
+// awaitSettings returns once no new settings are on their way. That can take as long as an old process takes to end.
+func (in *Instance) awaitSettings(ctx context.Context) error {
+	reconfigured := in.reconfigured.Load()
+	if reconfigured == nil {
+		return nil
+	}
+	readyWait := in.settings.Load().ReadyWait
+	var expired <-chan time.Time
+	if readyWait > 0 {
+		expired = time.After(readyWait)
+	}
+	select {
+	case <-*reconfigured:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-expired:
+		return fmt.Errorf("was still being replaced after readyWait (%v)", readyWait)
+	}
+}
+
 // awaitLink returns the connection to the ready server, other than broken, once the server wants requests.
 func (in *Instance) awaitLink(ctx context.Context, arrived time.Time, broken *link) (*link, error) {
 	snap := in.snapshot.Load()

@@ -71,7 +71,7 @@ func (m *Manager) reconfigureLocked(next *Set) (orders []func()) {
 			member.callsUntil = next.at.Add(next.config.StartupWait)
 			m.applyPinsLocked(member)
 		})
-		orders = append(orders, func() { member.Instance.Reconfigure(settings) })
+		orders = append(orders, member.Instance.BeginReconfigure(settings))
 	}
 	return orders
 }
