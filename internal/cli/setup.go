@@ -53,6 +53,11 @@ func (a *app) newProxy(cfg *config.Config, log io.Writer) *proxy.Proxy {
 	if !a.demo {
 		opts.StateDir, _ = config.StateDir() // without one, every start is a cold one
 	}
+	return startProxy(cfg, opts)
+}
+
+// startProxy is proxy.New with the effects that patchbay's own program wants, and an embedding program may not.
+func startProxy(cfg *config.Config, opts proxy.Options) *proxy.Proxy {
 	process.Enclose()
 	p := proxy.New(config.Seal(cfg), opts)
 	control.Of(p).NotifyDesktop()

@@ -11,7 +11,6 @@ import (
 	"patchbay/internal/config"
 	"patchbay/internal/control"
 	"patchbay/internal/control/daemon"
-	"patchbay/internal/downstream/process"
 	"patchbay/proxy"
 )
 
@@ -54,8 +53,7 @@ func (a *app) daemon(cmd *cobra.Command, stateDir string) error {
 	defer tune.NewThreads().Stop()
 	file := config.NewFollower(cfg)
 	daemon.NarrowScopes(cfg)
-	process.Enclose()
-	p := proxy.New(config.Seal(cfg), proxy.Options{Log: log, StateDir: stateDir})
+	p := startProxy(cfg, proxy.Options{Log: log, StateDir: stateDir})
 	defer p.Close()
 	windows := daemon.New(control.Of(p), cfg, quit)
 	reloads := newReloader(p, file, func(next *config.Config) {

@@ -179,7 +179,7 @@ func (w *window) startOwn() {
 	}
 	cfg := w.file.LastGood()
 	daemon.NarrowScopes(cfg)
-	w.own = proxy.New(config.Seal(cfg), proxy.Options{Log: w.cmd.ErrOrStderr(), StateDir: w.stateDir})
+	w.own = startProxy(cfg, proxy.Options{Log: w.cmd.ErrOrStderr(), StateDir: w.stateDir})
 	reloads := newReloader(w.own, w.file, daemon.NarrowScopes)
 	w.stopOwn = reloads.operate(w.cmd.Context(), w.joiner.Home.Listen)
 }
