@@ -29,6 +29,8 @@ var errReported = errors.New("failed")
 // A usageError is a fault in what the user typed, and not in the work.
 type usageError struct{ error }
 
+func (e usageError) Unwrap() error { return e.error }
+
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 // An app is what the commands share.
