@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -51,7 +50,7 @@ func (i *interview) ask(q published.Question) (published.Value, error) {
 	}
 	for {
 		i.printf("%s", valuePrompt(q))
-		answer, err := i.read(i.readLine)
+		answer, err := i.read(func() ([]byte, error) { return readLine(i.terminal) })
 		switch {
 		case err != nil || answer == "":
 			return nil, err
@@ -129,15 +128,4 @@ func (i *interview) read(readAnswer func() ([]byte, error)) (string, error) {
 		return "", errors.New("no answer came, so nothing was written")
 	}
 	return strings.TrimSpace(string(answer)), nil
-}
-
-// readLine reads byte by byte, so that it takes nothing of the next answer.
-func (i *interview) readLine() (line []byte, err error) {
-	var next [1]byte
-	for {
-		if _, err := io.ReadFull(i.terminal, next[:]); err != nil || next[0] == '\n' {
-			return line, err
-		}
-		line = append(line, next[0])
-	}
 }

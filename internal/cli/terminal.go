@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"patchbay/internal/config/secrets"
 	"patchbay/internal/observe/redact"
 	"patchbay/internal/observe/status"
 )
@@ -92,19 +93,22 @@ func indent(text string) string {
 	return "  " + strings.ReplaceAll(redact.Printable(text), "\n", "\n  ")
 }
 
-// agrees asks a question on the terminal. Anything but yes is no.
+// agrees asks a question on the terminal. The answer is no unless its first word is y or yes.
 func agrees(cmd *cobra.Command, question string) bool {
 	fmt.Fprint(cmd.ErrOrStderr(), question, " [y/N] ")
-	answered := make(chan string, 1)
-	go func() {
-		var word string
-		_, _ = fmt.Fscanln(cmd.InOrStdin(), &word)
-		answered <- strings.ToLower(word)
-	}()
-	select {
-	case word := <-answered:
-		return word == "y" || word == "yes"
-	case <-cmd.Context().Done():
-		return false
+	// The input may end without a line feed, and what came before that still counts.
+	line, _ := secrets.Await(cmd.Context(), func() ([]byte, error) { return readLine(cmd.InOrStdin()) })
+	words := strings.Fields(strings.ToLower(string(line)))
+	return len(words) > 0 && (words[0] == "y" || words[0] == "yes")
+}
+
+// readLine reads byte by byte, so that it takes nothing of the next answer.
+func readLine(r io.Reader) (line []byte, err error) {
+	var next [1]byte
+	for {
+		if _, err := io.ReadFull(r, next[:]); err != nil || next[0] == '\n' {
+			return line, err
+		}
+		line = append(line, next[0])
 	}
 }

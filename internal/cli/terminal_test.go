@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"io"
 	"strings"
 	"testing"
 
+	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/assert"
 )
 
@@ -25,4 +27,14 @@ func TestProgressIsRedrawnWithoutEscapeSequences(t *testing.T) {
 	assert.Equal(t, "short", shown())
 	p.clear()
 	assert.Empty(t, shown())
+}
+
+func TestEachQuestionTakesOneWholeLine(t *testing.T) {
+	cmd := new(cobra.Command)
+	cmd.SetContext(t.Context())
+	cmd.SetErr(io.Discard)
+	cmd.SetIn(strings.NewReader("no, by no means\n\nyes please\n Y\r\nn\ny"))
+	for i, want := range []bool{false, false, true, true, false, true, false} {
+		assert.Equal(t, want, agrees(cmd, "Go ahead?"), "question %d", i+1)
+	}
 }
