@@ -187,6 +187,7 @@ func TestParserTakesWhatTheSchemaOffers(t *testing.T) {
 
 func TestSchemaHasEveryChoice(t *testing.T) {
 	s := loadSchema(t)
+	t.Chdir(t.TempDir()) // parsing the key audit creates the file that it names
 	s.eachKey(t, func(t *testing.T, l level, name string, key *jsonschema.Schema) {
 		_, err := Parse("c.yaml", []byte(withKey(t, l.configs[0], name, "nonsense")))
 		_, choices, isChoice := strings.Cut(fmt.Sprint(err), "must be one of ")
