@@ -12,7 +12,6 @@ import (
 	"patchbay/internal/config"
 	"patchbay/internal/config/clients"
 	"patchbay/internal/config/edit"
-	"patchbay/internal/observe/redact"
 )
 
 type addFlags struct {
@@ -198,8 +197,4 @@ func (a *app) openConfig() (*clients.Config, error) {
 		return nil, err
 	}
 	return clients.OpenConfig(path)
-}
-
-func say(cmd *cobra.Command, format string, args ...any) {
-	fmt.Fprintln(cmd.OutOrStdout(), redact.Printable(fmt.Sprintf(format, args...)))
 }

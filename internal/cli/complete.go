@@ -89,6 +89,13 @@ func valueCompletions(key string, value schema.Schema) (words []string) {
 	return words
 }
 
+func (a *app) completeServers(_ *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+	if cfg, err := a.loadConfig(); err == nil && len(args) == 0 {
+		names = cfg.Names()
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
 func (a *app) completeDisabled(_ *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 	if cfg, err := a.loadConfig(); err == nil && len(args) == 0 {
 		names = cfg.Disabled

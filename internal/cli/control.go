@@ -126,10 +126,3 @@ func (a *app) actionCommand(action control.Action, short, done string) *cobra.Co
 		},
 	}
 }
-
-func (a *app) completeServers(_ *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-	if cfg, err := a.loadConfig(); err == nil && len(args) == 0 {
-		names = cfg.Names()
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
-}

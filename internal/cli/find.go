@@ -62,6 +62,3 @@ func printEntries(cmd *cobra.Command, entries []*published.Entry) {
 		say(cmd, "\n'patchbay add NAME --from %s' adds the first.", brief(entries[0].Name))
 	}
 }
-
-// brief makes a stranger's text one line, too short to push anything else off the screen.
-func brief(text string) string { return truncate(oneLine(text), 200) }

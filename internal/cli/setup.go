@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"patchbay/internal/config/trust"
 	"patchbay/internal/control"
 	"patchbay/internal/downstream/process"
-	"patchbay/internal/observe/redact"
 	"patchbay/internal/observe/status"
 	"patchbay/proxy"
 )
@@ -117,8 +115,4 @@ func awaitStarts(cmd *cobra.Command, target control.Target) ([]status.Instance, 
 			return nil, context.Cause(ctx)
 		}
 	}
-}
-
-func warnf(cmd *cobra.Command, format string, args ...any) {
-	fmt.Fprintln(cmd.ErrOrStderr(), "warning:", redact.Printable(fmt.Sprintf(format, args...)))
 }

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -13,6 +15,7 @@ import (
 	"patchbay/internal/config/secrets"
 	"patchbay/internal/observe/redact"
 	"patchbay/internal/observe/status"
+	"patchbay/internal/wire"
 )
 
 // terminalWidth returns 0 when w is no terminal.
@@ -58,6 +61,7 @@ func (p progress) draw(line string) {
 	}
 }
 
+// truncate cuts a line to width characters. A width of 0 is no limit.
 func truncate(line string, width int) string {
 	if runes := []rune(line); len(runes) > width && width > 0 {
 		return string(runes[:width-1]) + "…"
@@ -81,11 +85,7 @@ func printTable(w io.Writer, rows [][]string) {
 	_ = table.Flush() // A write to memory cannot fail.
 	width := terminalWidth(w)
 	for line := range strings.Lines(aligned.String()) {
-		line = strings.TrimRight(line, " \n")
-		if width > 0 {
-			line = truncate(line, width)
-		}
-		fmt.Fprintln(w, line)
+		fmt.Fprintln(w, truncate(strings.TrimRight(line, " \n"), width))
 	}
 }
 
@@ -111,4 +111,27 @@ func readLine(r io.Reader) (line []byte, err error) {
 		}
 		line = append(line, next[0])
 	}
+}
+
+// brief makes text from the registry one line, too short to push anything else off the screen.
+func brief(text string) string { return truncate(oneLine(text), 200) }
+
+// printJSON spells out the characters that a terminal would obey, which changes no value.
+func printJSON(w io.Writer, v wire.Value) error {
+	var indented bytes.Buffer
+	if err := json.Indent(&indented, v, "", "  "); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintln(w, redact.Escape(indented.String(), redact.Invisible))
+	return err
+}
+
+// say prints a line on stdout.
+func say(cmd *cobra.Command, format string, args ...any) {
+	fmt.Fprintln(cmd.OutOrStdout(), redact.Printable(fmt.Sprintf(format, args...)))
+}
+
+// warnf prints a warning on stderr.
+func warnf(cmd *cobra.Command, format string, args ...any) {
+	fmt.Fprintln(cmd.ErrOrStderr(), "warning:", redact.Printable(fmt.Sprintf(format, args...)))
 }

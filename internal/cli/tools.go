@@ -1,9 +1,6 @@
 package cli
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -12,7 +9,6 @@ import (
 
 	"patchbay/internal/call"
 	"patchbay/internal/config"
-	"patchbay/internal/observe/redact"
 	"patchbay/internal/wire"
 )
 
@@ -117,14 +113,4 @@ func printTools(w io.Writer, tools []wire.Value, asJSON bool) error {
 func summaryOf(description string) string {
 	summary, _, _ := strings.Cut(strings.TrimSpace(description), "\n")
 	return summary
-}
-
-// printJSON spells out the characters that a terminal would obey, which changes no value.
-func printJSON(w io.Writer, v wire.Value) error {
-	var indented bytes.Buffer
-	if err := json.Indent(&indented, v, "", "  "); err != nil {
-		return err
-	}
-	_, err := fmt.Fprintln(w, redact.Escape(indented.String(), redact.Invisible))
-	return err
 }
