@@ -15,6 +15,7 @@ import (
 	"patchbay/internal/config/suggest"
 	"patchbay/internal/control"
 	"patchbay/internal/era/front"
+	"patchbay/proxy"
 )
 
 // maxJoins is how many daemons a command tries, when each ends or sends it away before any call is sent.
@@ -82,25 +83,31 @@ func (a *app) openOwn(cmd *cobra.Command, cfg *config.Config, shell *call.Shell)
 	// A call starts only the server that it reaches. A list must be fresh, so it starts all that it shows.
 	lazy := cmd.Name() == "call"
 	p := a.oneShot(cmd, narrowed(cfg, shell), lazy)
-	near, far := net.Pipe()
 	directory, _ := os.Getwd()
-	session := front.Connection{
+	conn, served := dialInProcess(p, front.Connection{
 		Caller:  call.Caller{Directory: directory, Profile: a.profile},
 		Session: call.Session{Shell: shell},
-	}
-	served := make(chan struct{})
-	go func() {
-		defer close(served)
-		defer far.Close()
-		_ = control.Of(p).Serve(context.WithoutCancel(cmd.Context()), far, far, session) // the client sees it end
-	}()
-	client := newTerminalClient(cmd, near, func() {
-		near.Close()
+	})
+	client := newTerminalClient(cmd, conn, func() {
+		conn.Close()
 		<-served // so that a cancelled call is recorded
 		p.Close()
 	})
 	client.own = control.Of(p)
 	return client, nil
+}
+
+// dialInProcess connects a client to a proxy in this process.
+// The proxy serves it until conn is closed, and then served is closed too.
+func dialInProcess(p *proxy.Proxy, client front.Connection) (conn net.Conn, served <-chan struct{}) {
+	near, far := net.Pipe()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer far.Close()
+		_ = control.Of(p).Serve(context.Background(), far, far, client) // the client sees the connection end
+	}()
+	return near, done
 }
 
 // narrowed returns a config with only the servers that a command needs.

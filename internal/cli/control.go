@@ -14,6 +14,20 @@ import (
 	"patchbay/internal/control"
 )
 
+// answerTimeout is how long an instance has for an answer that takes no work.
+// It keeps one that has been suspended from hiding the others.
+const answerTimeout = 3 * time.Second
+
+// locate returns the paths of the config file and the state directory.
+func (a *app) locate() (configPath, stateDir string, err error) {
+	configPath, err = config.Locate(a.configFlag)
+	if err != nil {
+		return "", "", err
+	}
+	stateDir, err = config.StateDir()
+	return configPath, stateDir, err
+}
+
 func listenForControl(configPath string) (net.Listener, error) {
 	stateDir, err := config.StateDir()
 	if err != nil {
@@ -32,11 +46,7 @@ func (e nothingRunningError) Error() string { return "no patchbay is running wit
 // eachInstance calls f for every running instance of the config, all at once.
 // It is no error if only some of the instances know the server or call that f names.
 func (a *app) eachInstance(ctx context.Context, f func(*control.Conn) error) error {
-	path, err := config.Locate(a.configFlag)
-	if err != nil {
-		return err
-	}
-	stateDir, err := config.StateDir()
+	path, stateDir, err := a.locate()
 	if err != nil {
 		return err
 	}
@@ -48,9 +58,7 @@ func (a *app) eachInstance(ctx context.Context, f func(*control.Conn) error) err
 	var asking sync.WaitGroup
 	failures := make([]error, len(conns))
 	for i, conn := range conns {
-		asking.Go(func() {
-			failures[i] = askUnlessFrozen(ctx, home, conn, f)
-		})
+		asking.Go(func() { failures[i] = askUnlessFrozen(ctx, home, conn, f) })
 	}
 	asking.Wait()
 
@@ -74,8 +82,8 @@ func askUnlessFrozen(ctx context.Context, home control.Home, conn *control.Conn,
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	context.AfterFunc(ctx, func() { conn.Close() })
-	check := time.AfterFunc(statusTimeout, func() {
-		if home.Frozen(ctx, conn.Instance, statusTimeout) {
+	check := time.AfterFunc(answerTimeout, func() {
+		if home.Frozen(ctx, conn.Instance, answerTimeout) {
 			cancel(errFrozen)
 		}
 	})

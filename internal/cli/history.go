@@ -48,7 +48,7 @@ func (a *app) history(cmd *cobra.Command, args []string, flags historyFlags) err
 		return usagef("--limit cannot be negative")
 	}
 	cfg, _ := a.loadConfig() // a config that is broken now hides no call
-	source, err := a.newHistorySource(secretsOf(cfg))
+	source, err := a.newHistorySource(redactorFor(cfg))
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func unknownInHistory(cfg *config.Config, name string) error {
 // pageHistory gives the page the calls of all running instances and of the files on disk.
 func (a *app) pageHistory() page.HistorySource {
 	cfg, _ := a.loadConfig() // a config that is broken now hides no call
-	secrets := secretsOf(cfg)
+	secrets := redactorFor(cfg)
 	return func(ctx context.Context, query history.Query) ([]history.Record, error) {
 		source, err := a.newHistorySource(secrets)
 		if err != nil {

@@ -36,12 +36,11 @@ type historySource struct {
 }
 
 func (a *app) historyFiles() (*history.Files, error) {
-	path, err := config.Locate(a.configFlag)
+	path, stateDir, err := a.locate()
 	if err != nil {
 		return nil, err
 	}
-	stateDir, err := config.StateDir()
-	return history.FilesOf(stateDir, path), err
+	return history.FilesOf(stateDir, path), nil
 }
 
 func (a *app) newHistorySource(secrets *redact.Redactor) (*historySource, error) {
@@ -54,7 +53,7 @@ func (s *historySource) read(ctx context.Context, query history.Query) []history
 	var inMemory []history.Record
 	s.remarks = nil
 	s.nothingRunning = s.app.eachInstance(ctx, func(conn *control.Conn) error {
-		_ = conn.SetDeadline(time.Now().Add(statusTimeout))
+		_ = conn.SetDeadline(time.Now().Add(answerTimeout))
 		records, err := conn.History(query)
 		collecting.Lock()
 		defer collecting.Unlock()

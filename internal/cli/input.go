@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"patchbay/internal/config/secrets"
 	"patchbay/internal/wire"
 )
 
@@ -74,19 +75,12 @@ func (r *inputReader) read(path string) (string, error) {
 		}
 		label, r.usedStdin = "stdin", true
 	}
-	var data []byte
-	var err error
-	done := make(chan struct{})
-	go func() { // a pipe or a terminal can block, and Ctrl-C must still end the command
-		defer close(done)
-		data, err = r.readBytes(path)
-	}()
-	select {
-	case <-done:
-	case <-r.cmd.Context().Done():
-		return "", errInterrupted
-	}
+	// A pipe or a terminal can block, and Ctrl-C must still end the command.
+	ctx := r.cmd.Context()
+	data, err := secrets.Await(ctx, func() ([]byte, error) { return r.readBytes(path) })
 	switch {
+	case ctx.Err() != nil:
+		return "", errInterrupted
 	case err != nil:
 		return "", usageError{err}
 	case len(data) > r.limit:

@@ -11,7 +11,6 @@ import (
 
 	"patchbay/internal/config"
 	"patchbay/internal/downstream/oauth"
-	"patchbay/internal/observe/redact"
 	"patchbay/internal/wire"
 )
 
@@ -61,9 +60,7 @@ func (a *app) savedLogins() (s savedLogins, err error) {
 
 func loginStore(cfg *config.Config) (oauth.Store, error) {
 	stateDir, err := config.StateDir()
-	store := oauth.Store{StateDir: stateDir, Redactor: new(redact.Redactor)}
-	store.Redactor.Add(cfg.Secrets()...)
-	return store, err
+	return oauth.Store{StateDir: stateDir, Redactor: redactorFor(cfg)}, err
 }
 
 func (a *app) listLogins(cmd *cobra.Command, asJSON bool) error {

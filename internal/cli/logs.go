@@ -35,11 +35,7 @@ func (a *app) logsCommand() *cobra.Command {
 
 // logs prints the saved logs of the instances that have ended, and then what the running ones hold.
 func (a *app) logs(cmd *cobra.Command, server string, follow bool) error {
-	path, err := config.Locate(a.configFlag)
-	if err != nil {
-		return err
-	}
-	stateDir, err := config.StateDir()
+	path, stateDir, err := a.locate()
 	if err != nil {
 		return err
 	}
@@ -61,7 +57,7 @@ func (a *app) logs(cmd *cobra.Command, server string, follow bool) error {
 
 	if saved = lastLines(saved, logs.MaxLines-len(live)); len(saved) > 0 {
 		cfg, _ := config.Load(path) // a config that is broken now hides no log
-		if err := printSaved(cmd, saved, secretsOf(cfg)); err != nil {
+		if err := printSaved(cmd, saved, redactorFor(cfg)); err != nil {
 			return err
 		}
 		if _, unknown := errors.AsType[*control.NotFoundError](askErr); unknown || nothingRuns {
@@ -86,7 +82,7 @@ func (a *app) logs(cmd *cobra.Command, server string, follow bool) error {
 func (a *app) askForLogs(ctx context.Context, server string, follow bool, take func(control.Reply) error) error {
 	var taking sync.Mutex
 	return a.eachInstance(ctx, func(conn *control.Conn) error {
-		_ = conn.SetDeadline(time.Now().Add(statusTimeout))
+		_ = conn.SetDeadline(time.Now().Add(answerTimeout))
 		reply, err := conn.Ask(control.Request{Op: control.OpLogs, Server: server, Follow: follow})
 		_ = conn.SetDeadline(time.Time{})
 		for ; err == nil; reply, err = conn.Next() {
@@ -130,15 +126,6 @@ func lastLines(saved []logs.Saved, count int) (kept []logs.Saved) {
 		kept = slices.Insert(kept, 0, s)
 	}
 	return kept
-}
-
-// secretsOf hides what the config has made a secret since a file was saved. A nil config hides nothing.
-func secretsOf(cfg *config.Config) *redact.Redactor {
-	redactor := new(redact.Redactor)
-	if cfg != nil {
-		redactor.Add(cfg.Secrets()...)
-	}
-	return redactor
 }
 
 // printSaved heads each log on stderr, so that an old failure does not pass for a new one.

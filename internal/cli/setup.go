@@ -13,6 +13,7 @@ import (
 	"patchbay/internal/config/trust"
 	"patchbay/internal/control"
 	"patchbay/internal/downstream/process"
+	"patchbay/internal/observe/redact"
 	"patchbay/internal/observe/status"
 	"patchbay/proxy"
 )
@@ -115,4 +116,13 @@ func awaitStarts(cmd *cobra.Command, target control.Target) ([]status.Instance, 
 			return nil, context.Cause(ctx)
 		}
 	}
+}
+
+// redactorFor hides a config's secrets, which may be more than when a log was saved. A nil config hides nothing.
+func redactorFor(cfg *config.Config) *redact.Redactor {
+	redactor := new(redact.Redactor)
+	if cfg != nil {
+		redactor.Add(cfg.Secrets()...)
+	}
+	return redactor
 }

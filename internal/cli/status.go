@@ -18,9 +18,6 @@ import (
 	"patchbay/internal/wire"
 )
 
-// statusTimeout keeps an instance that has been suspended from hiding the others.
-const statusTimeout = 3 * time.Second
-
 func (a *app) statusCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -39,7 +36,7 @@ func (a *app) status(cmd *cobra.Command, asJSON bool) error {
 	var collecting sync.Mutex
 	rows, remarks := []control.Row{}, []string{}
 	err := a.eachInstance(cmd.Context(), func(conn *control.Conn) error {
-		_ = conn.SetDeadline(time.Now().Add(statusTimeout))
+		_ = conn.SetDeadline(time.Now().Add(answerTimeout))
 		reply, err := conn.Ask(control.Request{Op: control.OpStatus})
 		collecting.Lock()
 		defer collecting.Unlock()
@@ -96,18 +93,10 @@ func (a *app) fillVersions(ctx context.Context, rows []control.Row) {
 	if !slices.ContainsFunc(rows, func(row control.Row) bool { return row.Version == "" }) {
 		return
 	}
-	var collecting sync.Mutex
 	byPID := map[int]string{}
-	_ = a.eachInstance(ctx, func(conn *control.Conn) error {
-		_ = conn.SetDeadline(time.Now().Add(statusTimeout))
-		reply, err := conn.Ask(control.Request{Op: control.OpSnapshot})
-		collecting.Lock()
-		defer collecting.Unlock()
-		if reply.Snapshot != nil {
-			byPID[reply.Snapshot.PID] = reply.Snapshot.Version
-		}
-		return err
-	})
+	for _, snapshot := range a.snapshots(ctx) {
+		byPID[snapshot.PID] = snapshot.Version
+	}
 	for i, row := range rows {
 		rows[i].Version = cmp.Or(row.Version, byPID[row.ProxyPID], "unknown")
 	}

@@ -56,10 +56,11 @@ func (a *app) ui(cmd *cobra.Command, port uint16) error {
 	return nil
 }
 
+// snapshots returns what each running instance reports, or a silent snapshot for one that does not answer.
 func (a *app) snapshots(ctx context.Context) (snapshots []page.Snapshot) {
 	var collecting sync.Mutex
 	_ = a.eachInstance(ctx, func(conn *control.Conn) error { // the page says so when there are none
-		_ = conn.SetDeadline(time.Now().Add(statusTimeout))
+		_ = conn.SetDeadline(time.Now().Add(answerTimeout))
 		reply, err := conn.Ask(control.Request{Op: control.OpSnapshot})
 		snapshot := page.Snapshot{Silent: true}
 		if err == nil && reply.Snapshot != nil {
@@ -92,7 +93,7 @@ func (a *app) sendAction(ctx context.Context, press page.ButtonPress) error {
 		return nil
 	})
 	if outcome == nil && press.Action == control.OpTrust { // all instances share the pins
-		ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+		ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 		defer cancel()
 		_ = a.tellAll(ctx, control.Request{Op: control.OpRepin, Server: press.Server})
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -130,7 +129,7 @@ func (w *window) reloadAll(ctx context.Context) {
 	for _, conn := range w.joiner.Home.DialAll(ctx) {
 		asking.Go(func() {
 			defer conn.Close()
-			_ = conn.SetDeadline(time.Now().Add(statusTimeout))
+			_ = conn.SetDeadline(time.Now().Add(answerTimeout))
 			_, _ = conn.Ask(control.Request{Op: control.OpReload})
 		})
 	}
@@ -148,13 +147,9 @@ func (w *window) join(ctx context.Context) (io.ReadWriteCloser, error) {
 		warnUnshared(w.cmd, err)
 		w.startOwn()
 	}
-	near, far := net.Pipe()
-	client := front.Connection{Caller: call.Caller{Directory: w.joiner.Directory, Profile: w.joiner.Profile}}
-	go func() {
-		defer far.Close()
-		_ = control.Of(w.own).Serve(context.Background(), far, far, client) // the relay sees it end, and ends it
-	}()
-	return near, nil
+	caller := call.Caller{Directory: w.joiner.Directory, Profile: w.joiner.Profile}
+	conn, _ := dialInProcess(w.own, front.Connection{Caller: caller})
+	return conn, nil
 }
 
 func (w *window) joinDaemon(ctx context.Context) (io.ReadWriteCloser, error) {
