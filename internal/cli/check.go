@@ -54,12 +54,36 @@ func (a *app) check(cmd *cobra.Command, names ...string) error {
 	chosen := &call.Shell{Servers: names}
 	p := a.oneShot(cmd, narrowed(cfg, chosen), false)
 	defer p.Close()
-	servers, err := a.startAll(cmd, control.Of(p))
+	target := control.Of(p)
+	servers, err := a.startAll(cmd, target)
 	if err != nil {
 		return err
 	}
 
-	out, rows := cmd.OutOrStdout(), [][]string{{"SERVER", "STATE", "ERA", "TOOLS", "START"}}
+	out := cmd.OutOrStdout()
+	printTable(out, checkTable(cfg, servers, chosen))
+	if cfg.HTTP.CertFile != "" {
+		if err := new(certificate).refresh(cfg.HTTP); err != nil {
+			warnf(cmd, "http cannot be served: http.tls: %v", err)
+		}
+	}
+	if failed := reportServers(out, cfg, servers); failed {
+		return errReported
+	}
+	if len(names) > 0 {
+		return nil // a profile's pattern or a script may be meant for a server that was not started
+	}
+	reportProfiles(out, target)
+	if cfg.Scripts != nil && !slices.ContainsFunc(servers, mayHaveSearchedTool) {
+		fmt.Fprintf(out, "\nscripts has a warning.\n%s\n",
+			indent("no tool is within reach, since a script can call only those with expose: search"))
+	}
+	return nil
+}
+
+// checkTable has a row for each server that was started, and for each chosen one that is disabled.
+func checkTable(cfg *config.Config, servers []status.Instance, chosen *call.Shell) [][]string {
+	rows := [][]string{{"SERVER", "STATE", "ERA", "TOOLS", "START"}}
 	for _, s := range servers {
 		row := []string{s.Name, string(status.Failed), "-", "-", "-"}
 		switch s.State {
@@ -79,12 +103,11 @@ func (a *app) check(cmd *cobra.Command, names ...string) error {
 			rows = append(rows, []string{name, "disabled", "-", "-", "-"})
 		}
 	}
-	printTable(out, rows)
-	if endpoint := control.Of(p).Config().HTTP; endpoint.CertFile != "" {
-		if err := new(certificate).refresh(endpoint); err != nil {
-			warnf(cmd, "http cannot be served: http.tls: %v", err)
-		}
-	}
+	return rows
+}
+
+// reportServers prints the warnings and failures of each server, and reports whether any failed.
+func reportServers(out io.Writer, cfg *config.Config, servers []status.Instance) (failed bool) {
 	for _, s := range servers {
 		switch {
 		case s.State == status.Ready:
@@ -98,18 +121,11 @@ func (a *app) check(cmd *cobra.Command, names ...string) error {
 			if note := s.SandboxNote(); note != "" {
 				fmt.Fprintln(out, indent("It "+note))
 			}
-			err = errReported
+			failed = true
 		}
 		reportLackingUsers(out, cfg, s.Name)
 	}
-	if err == nil && len(names) == 0 { // else a pattern may be meant for a server that is not running
-		reportProfiles(out, control.Of(p))
-		if cfg.Scripts != nil && !slices.ContainsFunc(servers, mayHaveSearchedTool) {
-			fmt.Fprintf(out, "\nscripts has a warning.\n%s\n",
-				indent("no tool is within reach, since a script can call only those with expose: search"))
-		}
-	}
-	return err
+	return failed
 }
 
 // mayHaveSearchedTool goes by the settings for a server that is left to its users, since its tools are unknown.
@@ -120,13 +136,15 @@ func mayHaveSearchedTool(s status.Instance) bool {
 	return slices.ContainsFunc(s.Tools(), s.Settings.Searches)
 }
 
-// isLeftToUsers reports whether a server of a team lacks only what each person brings, and the operator need not have.
+// isLeftToUsers reports whether a server of user scope lacks only a person's own login or variables.
+// On a team's endpoint that is no failure, since the operator need not have any.
 func isLeftToUsers(cfg *config.Config, s status.Instance) bool {
 	personal := s.State == status.NeedsLogin || s.Settings.LacksOnlyUserVariables()
 	return personal && cfg.HTTP.Guarded && s.Settings.Scope == config.ScopeUser
 }
 
-// reportLackingUsers is no failure, since a server need not be for everybody. It also shows a misspelled key.
+// reportLackingUsers names the people who have no value for a server's ${user:KEY}, which also shows a misspelled key.
+// That is no failure, since a server need not be for everybody.
 func reportLackingUsers(out io.Writer, cfg *config.Config, server string) {
 	lacking := cfg.Lacking(server)
 	if len(lacking) > 0 {

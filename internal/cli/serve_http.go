@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/signal"
 	"strconv"
@@ -66,15 +67,20 @@ func (a *app) serveHTTP(cmd *cobra.Command, cfg *config.Config, address string) 
 			return err
 		case <-cmd.Context().Done():
 		}
-		draining, cancel := context.WithTimeout(interrupted, target.Config().HTTP.DrainTimeout)
-		defer cancel()
-		p.Drain(draining)
-		go p.Close() // Closing answers the calls that are left.
-		grace, cancel := context.WithTimeout(context.Background(), closeGrace)
-		defer cancel()
-		_ = server.Shutdown(grace)
-		return server.Close()
+		return drainAndClose(interrupted, p, server)
 	})
+}
+
+// drainAndClose lets the calls in flight finish, until drainTimeout passes or ctx ends, and then closes the server.
+func drainAndClose(ctx context.Context, p *proxy.Proxy, server *http.Server) error {
+	draining, cancel := context.WithTimeout(ctx, control.Of(p).Config().HTTP.DrainTimeout)
+	defer cancel()
+	p.Drain(draining)
+	go p.Close() // Closing answers the calls that are left.
+	grace, cancel := context.WithTimeout(context.Background(), closeGrace)
+	defer cancel()
+	_ = server.Shutdown(grace)
+	return server.Close()
 }
 
 func listen(address string, guarded bool) (net.Listener, error) {

@@ -125,34 +125,40 @@ func printStatus(out io.Writer, rows []control.Row) {
 			seconds(row.Uptime), strconv.Itoa(row.Calls), strconv.Itoa(row.Errors), seconds(row.Latency),
 			strconv.Itoa(row.ProxyPID), row.Version, row.Scope + " " + row.Directory + row.Identity,
 		})
-		if row.LastError != "" && row.State != status.Ready {
-			advice, label := cmp.Or(row.Advice, "patchbay is trying again."), row.Name
-			if row.Identity != "" {
-				label += " of " + row.Identity
-			}
-			details = append(details, oneLine(label)+":\n"+indent("It "+row.LastError+"\n"+advice))
-		}
-		if row.PinNote != "" {
-			details = append(details, oneLine(row.Name+" "+row.PinNote+"."))
-		}
-		if row.SandboxNote != "" {
-			details = append(details, oneLine(row.Name+" "+row.SandboxNote))
-		}
-		for _, w := range row.Waiting {
-			details = append(details, describeWaiting(w))
-		}
-		if row.AuditLost > 0 {
-			details = append(details, fmt.Sprintf("Process %d could not write %d of its audit lines; its log says why.",
-				row.ProxyPID, row.AuditLost))
-		}
-		if row.ScopeReason != "" {
-			details = append(details, oneLine(row.Name+" "+row.ScopeReason+"."))
-		}
+		details = append(details, detailsOf(row)...)
 	}
 	printTable(out, table)
 	for _, detail := range slices.Compact(slices.Sorted(slices.Values(details))) {
 		fmt.Fprintf(out, "\n%s\n", detail)
 	}
+}
+
+// detailsOf returns the paragraphs about a row that go below the table.
+func detailsOf(row control.Row) (details []string) {
+	if row.LastError != "" && row.State != status.Ready {
+		advice, label := cmp.Or(row.Advice, "patchbay is trying again."), row.Name
+		if row.Identity != "" {
+			label += " of " + row.Identity
+		}
+		details = append(details, oneLine(label)+":\n"+indent("It "+row.LastError+"\n"+advice))
+	}
+	if row.PinNote != "" {
+		details = append(details, oneLine(row.Name+" "+row.PinNote+"."))
+	}
+	if row.SandboxNote != "" {
+		details = append(details, oneLine(row.Name+" "+row.SandboxNote))
+	}
+	for _, w := range row.Waiting {
+		details = append(details, describeWaiting(w))
+	}
+	if row.AuditLost > 0 {
+		details = append(details, fmt.Sprintf("Process %d could not write %d of its audit lines; its log says why.",
+			row.ProxyPID, row.AuditLost))
+	}
+	if row.ScopeReason != "" {
+		details = append(details, oneLine(row.Name+" "+row.ScopeReason+"."))
+	}
+	return details
 }
 
 func describeWaiting(w status.Waiting) string {
