@@ -176,6 +176,7 @@ func (a *app) removeCommand() *cobra.Command {
 	}
 }
 
+// editConfig changes and saves the config. Then it prints done, a format that takes the name and the path.
 func (a *app) editConfig(cmd *cobra.Command, done, name string, change func(*clients.Config) error) error {
 	cfg, err := a.openConfig()
 	if err != nil {

@@ -114,7 +114,8 @@ func (a *app) publishedServer(cmd *cobra.Command, args []string, flags *addFlags
 func tryAdd(cfg clients.Config, name string, server *edit.Node) error { return cfg.Add(name, server) }
 
 func (f *addFlags) request(cmd *cobra.Command, args []string) (published.Request, error) {
-	if dash := cmd.ArgsLenAtDash(); dash != 1 && (dash >= 0 || len(args) > 1) {
+	dash := cmd.ArgsLenAtDash()
+	if onlyNameBeforeDash := dash == 1 || dash < 0 && len(args) == 1; !onlyNameBeforeDash {
 		return published.Request{}, usagef("write NAME --from ENTRY, and any arguments for the server after --")
 	}
 	env, envErr := withEnv(edit.Object(), f.env)

@@ -101,11 +101,11 @@ func (a *app) connectToTool(
 		return client, tool, err
 	}
 	for _, server := range cfg.Disabled {
-		if mayName(server, name) {
+		if mayHaveName(server, name) {
 			warnf(cmd, "%v", a.checkServerName(cfg, server))
 		}
 	}
-	// A name may only look as if it had that prefix, as another server's own name for a tool can.
+	// The prefix may have misled: another server can have a tool whose own name begins with it. So try them all.
 	if _, elsewhere := a.savedView(cfg).Find(catalog.Tools, name); elsewhere && len(shell.Servers) > 0 {
 		client.close()
 		client, err = a.connect(cmd, cfg, new(call.Shell), find)
@@ -117,7 +117,7 @@ func (a *app) connectToTool(
 func serversForName(cfg *config.Config, name string) (servers []string) {
 	prefixed := false
 	for _, server := range cfg.Servers {
-		if mayName(server.Prefix, name) {
+		if mayHaveName(server.Prefix, name) {
 			servers = append(servers, server.Name)
 			prefixed = prefixed || server.Prefix != ""
 		}
@@ -128,12 +128,13 @@ func serversForName(cfg *config.Config, name string) (servers []string) {
 	return servers
 }
 
-// mayName reports whether a server with the prefix can be given the name, or one that clashes with it.
-func mayName(prefix, name string) bool {
+// mayHaveName reports whether a tool of a server with the prefix can get the name, or one that clashes with it.
+func mayHaveName(prefix, name string) bool {
 	if prefix == "" {
 		return true
 	}
-	start, whole := notAlphanumeric().ReplaceAllString(prefix, "_")+"__", strings.ReplaceAll(name, "-", "_")
+	start := notAlphanumeric().ReplaceAllString(prefix, "_") + "__"
+	whole := strings.ReplaceAll(name, "-", "_")
 	return strings.HasPrefix(whole, start) || strings.HasPrefix(whole, "x"+start) // a name must begin with a letter
 }
 

@@ -35,13 +35,13 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // An app is what the commands share.
 type app struct {
-	ctx        context.Context // ends when the program is interrupted
-	configFlag string
-	demo       bool
-	profile    string
-	shared     bool  // call or tools is to use the daemon
-	running    bool  // the arguments have been accepted
-	helpErr    error // why help could not be given, which cobra has no way to return
+	ctx          context.Context // ends when the program is interrupted
+	configFlag   string
+	demo         bool
+	profile      string
+	shared       bool  // call or tools is to use the daemon
+	argsAccepted bool  // until then, any error is one of usage
+	helpErr      error // why help could not be given, which cobra has no way to return
 }
 
 // Main runs the program with the given arguments, and returns its exit status.
@@ -57,7 +57,7 @@ func Main(ctx context.Context, args []string) int {
 	if !errors.Is(err, errReported) {
 		fmt.Fprintln(os.Stderr, "patchbay:", redact.Printable(err.Error()))
 	}
-	if !a.running {
+	if !a.argsAccepted {
 		fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
 		return exitUsage
 	}
@@ -85,7 +85,7 @@ forwards calls unchanged, restarts what dies, and never runs a call twice.`,
 			if cmd.Flags().Changed("profile") && a.profile == "" {
 				return errors.New("--profile needs the name of a profile")
 			}
-			a.running = true
+			a.argsAccepted = true
 			return nil
 		},
 	}

@@ -75,7 +75,7 @@ func (c *terminalClient) read(answers io.Reader) {
 		}
 		switch m, _ := wire.Parse(frame); {
 		case m.IsRequest():
-			c.outbox.Send(answer(c.cmd, m))
+			c.outbox.Send(answerQuestion(c.cmd, m))
 		case m.IsResponse():
 			c.responses <- m
 		}
@@ -88,7 +88,7 @@ func (c *terminalClient) request(method string, params wire.Object) (wire.Object
 	c.outbox.Send(wire.Message{ID: wire.Int(c.lastID), Method: method, Params: params})
 	select {
 	case response, ok := <-c.responses:
-		// Short of a call, only a daemon that has sent this command away leaves a request undelivered.
+		// A request other than a call goes undelivered only when the daemon has dismissed this command.
 		if !ok || method != call.ToolsCall && response.Error.Get("data", "delivery") != nil {
 			return nil, errDisconnected
 		}
@@ -131,8 +131,8 @@ func (c *terminalClient) callTool(name string, arguments wire.Value) (wire.Objec
 	return result, err
 }
 
-// answer puts a yes-or-no question to the person at the terminal, and declines a form with fields.
-func answer(cmd *cobra.Command, question wire.Message) wire.Message {
+// answerQuestion puts a yes-or-no question to the person at the terminal, and declines a form with fields.
+func answerQuestion(cmd *cobra.Command, question wire.Message) wire.Message {
 	result := wire.Object{wire.Field("action", wire.String("decline"))}
 	message := redact.Printable(question.Params.Get("message").Text())
 	if len(question.Params.Get("requestedSchema").Get("properties").Object()) > 0 {

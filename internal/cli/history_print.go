@@ -72,7 +72,8 @@ func (l *callList) printRows(rows [][]string) error {
 
 // clockTime gives the date only if it is not today's.
 func clockTime(t time.Time) string {
-	if t = t.Local(); t.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
+	t = t.Local()
+	if t.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
 		return t.Format(time.TimeOnly)
 	}
 	return t.Format("Jan _2 15:04:05")

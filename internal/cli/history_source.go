@@ -96,7 +96,9 @@ func (s *historySource) follow(
 	ctx context.Context, query history.Query, began time.Time, first []history.Record,
 	show func([]history.Record) error,
 ) error {
-	query.Limit, query.Since, query.After = 0, began, history.Position{}
+	query.Limit = 0
+	query.Since = began
+	query.After = history.Position{}
 	ticker := time.NewTicker(followInterval)
 	defer ticker.Stop()
 	for records := first; ; {
@@ -108,7 +110,8 @@ func (s *historySource) follow(
 			return nil
 		case <-ticker.C:
 		}
-		s.changedSince, began = began.Add(-fileTimeGrain), time.Now()
+		s.changedSince = began.Add(-fileTimeGrain)
+		began = time.Now()
 		records = s.read(ctx, query)
 		if err := show(records); err != nil {
 			return err

@@ -40,7 +40,7 @@ identity that the config no longer has, so nobody can use it.
 	return cmd
 }
 
-// savedLogins is the logins in the state directory, with the config that explains them.
+// savedLogins holds the logins in the state directory, with the config that explains them.
 type savedLogins struct {
 	cfg   *config.Config
 	store oauth.Store

@@ -39,7 +39,8 @@ func (a *app) logs(cmd *cobra.Command, server string, follow bool) error {
 	if err != nil {
 		return err
 	}
-	// The files come first, so that each instance that has one and still runs is among those that answer.
+	// The files are read before the instances are asked. So if a file's instance still runs, it answers,
+	// and its log is not printed twice.
 	saved, err := logs.ReadSaved(stateDir, path, server)
 	if err != nil {
 		warnf(cmd, "%v", err)
@@ -55,7 +56,8 @@ func (a *app) logs(cmd *cobra.Command, server string, follow bool) error {
 		return a.explainNoLog(cmd, server)
 	}
 
-	if saved = lastLines(saved, logs.MaxLines-len(live)); len(saved) > 0 {
+	saved = lastLines(saved, logs.MaxLines-len(live))
+	if len(saved) > 0 {
 		cfg, _ := config.Load(path) // a config that is broken now hides no log
 		if err := printSaved(cmd, saved, redactorFor(cfg)); err != nil {
 			return err

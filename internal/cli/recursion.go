@@ -11,8 +11,8 @@ import (
 // ancestorsVariable holds a mark for each config that the patchbays above this process are serving.
 const ancestorsVariable = "PATCHBAY_ANCESTORS"
 
-// inherited is read once, since this process adds its own mark for its children.
-var inherited = os.Getenv(ancestorsVariable)
+// ancestorMarks is read once, since this process adds its own mark for its children.
+var ancestorMarks = os.Getenv(ancestorsVariable)
 
 // refuseRecursion stops a config that launches patchbay on itself, and marks it for our children.
 func refuseRecursion(path string) error {
@@ -20,9 +20,9 @@ func refuseRecursion(path string) error {
 		path = resolved
 	}
 	mark := state.Digest(state.Spelling(path)) + " "
-	if strings.Contains(inherited, mark) {
+	if strings.Contains(ancestorMarks, mark) {
 		return usagef("this patchbay was started by another that serves the same config, %s; "+
 			"remove the server that runs patchbay", path)
 	}
-	return os.Setenv(ancestorsVariable, inherited+mark)
+	return os.Setenv(ancestorsVariable, ancestorMarks+mark)
 }

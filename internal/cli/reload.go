@@ -19,25 +19,25 @@ type reloader struct {
 	file    *config.Follower
 	prepare func(*config.Config)
 	hangups chan os.Signal
-	mu      *sync.Mutex // held for a whole reload, so that an older version never replaces a newer one
+	mu      sync.Mutex // held for a whole reload, so that an older version never replaces a newer one
 }
 
 // newReloader catches SIGHUP from now on. Prepare sees each config before the proxy does.
-func newReloader(p *proxy.Proxy, file *config.Follower, prepare func(*config.Config)) reloader {
-	r := reloader{p, file, prepare, make(chan os.Signal, 1), new(sync.Mutex)}
+func newReloader(p *proxy.Proxy, file *config.Follower, prepare func(*config.Config)) *reloader {
+	r := &reloader{proxy: p, file: file, prepare: prepare, hangups: make(chan os.Signal, 1)}
 	signal.Notify(r.hangups, syscall.SIGHUP)
 	return r
 }
 
 // request has the effect of SIGHUP.
-func (r reloader) request() {
+func (r *reloader) request() {
 	select {
 	case r.hangups <- syscall.SIGHUP:
 	default:
 	}
 }
 
-func (r reloader) run(ctx context.Context) {
+func (r *reloader) run(ctx context.Context) {
 	edits := r.file.Watch(ctx)
 	for {
 		select {
@@ -51,7 +51,8 @@ func (r reloader) run(ctx context.Context) {
 	}
 }
 
-func (r reloader) reload(ctx context.Context, always bool) {
+// reload applies the file, or records why it is invalid. Without force it does nothing if that would be no change.
+func (r *reloader) reload(ctx context.Context, force bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	target := control.Of(r.proxy)
@@ -59,17 +60,17 @@ func (r reloader) reload(ctx context.Context, always bool) {
 	switch {
 	case ctx.Err() != nil:
 	case err != nil:
-		if always || err.Error() != target.ConfigError() {
+		if force || err.Error() != target.ConfigError() {
 			target.RejectConfig(err)
 		}
-	case always || cfg.Digest != target.Config().Digest || target.ConfigError() != "":
+	case force || cfg.Digest != target.Config().Digest || target.ConfigError() != "":
 		r.prepare(cfg)
 		r.proxy.Reload(config.Seal(cfg))
 	}
 }
 
-// operate gives the proxy live reload and a control socket, until stop is called.
-func (r reloader) operate(ctx context.Context, listen func() (net.Listener, error)) (stop func()) {
+// runWithSocket gives the proxy live reload and a control socket, until stop is called.
+func (r *reloader) runWithSocket(ctx context.Context, listen func() (net.Listener, error)) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var background sync.WaitGroup
 	target := control.Of(r.proxy)

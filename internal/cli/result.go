@@ -52,7 +52,7 @@ func printResult(w io.Writer, result wire.Object, saved map[int]string) error {
 		return printJSON(w, structured)
 	}
 	for i, block := range blocks {
-		text := cmp.Or(saved[i], describe(block.Object()))
+		text := cmp.Or(saved[i], describeBlock(block.Object()))
 		if _, err := fmt.Fprintln(w, strings.TrimSuffix(redact.Printable(text), "\n")); err != nil {
 			return err
 		}
@@ -60,7 +60,8 @@ func printResult(w io.Writer, result wire.Object, saved map[int]string) error {
 	return nil
 }
 
-func describe(block wire.Object) string {
+// describeBlock returns the text of a block, or a label for one that has none.
+func describeBlock(block wire.Object) string {
 	kind, advice := block.Get("type").Text(), "--json prints it whole"
 	if data, _ := binaryOf(block); data != nil {
 		advice = "--save DIR saves it, and " + advice

@@ -37,7 +37,7 @@ func (a *app) serveCommand() *cobra.Command {
 			case share && a.relay(cmd, cfg):
 				return nil
 			}
-			return a.run(cmd, cfg, func(p *proxy.Proxy) error {
+			return a.runProxy(cmd, cfg, func(p *proxy.Proxy) error {
 				in, out, restore := tuneStdio()
 				defer restore()
 				return p.ServeStdio(cmd.Context(), in, out)
@@ -49,8 +49,8 @@ func (a *app) serveCommand() *cobra.Command {
 	return cmd
 }
 
-// run starts a proxy, with its control socket and live reload, and closes it when serve returns.
-func (a *app) run(cmd *cobra.Command, cfg *config.Config, serve func(*proxy.Proxy) error) error {
+// runProxy starts a proxy, with its control socket and live reload, and closes it when serve returns.
+func (a *app) runProxy(cmd *cobra.Command, cfg *config.Config, serve func(*proxy.Proxy) error) error {
 	defer tune.Heap()()
 	p := a.newProxy(cfg, cmd.ErrOrStderr())
 	defer p.Close()
@@ -58,7 +58,7 @@ func (a *app) run(cmd *cobra.Command, cfg *config.Config, serve func(*proxy.Prox
 		return serve(p)
 	}
 	reloads := newReloader(p, config.NewFollower(cfg), func(*config.Config) {})
-	stop := reloads.operate(cmd.Context(), func() (net.Listener, error) { return listenForControl(cfg.Path) })
+	stop := reloads.runWithSocket(cmd.Context(), func() (net.Listener, error) { return listenForControl(cfg.Path) })
 	defer stop()
 	return serve(p)
 }

@@ -49,7 +49,7 @@ func (a *app) serveHTTP(cmd *cobra.Command, cfg *config.Config, address string) 
 	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 
-	return a.run(cmd, cfg, func(p *proxy.Proxy) error {
+	return a.runProxy(cmd, cfg, func(p *proxy.Proxy) error {
 		target := control.Of(p)
 		target.Log().Info("serving", "url", fmt.Sprintf("%s://%s/mcp", scheme, listener.Addr()))
 		server.Handler = threads.Around(p.Handler())

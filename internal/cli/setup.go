@@ -76,7 +76,10 @@ func (a *app) oneShot(cmd *cobra.Command, cfg *config.Config, lazy bool) *proxy.
 		cfg.Audit = ""
 	}
 	for _, server := range cfg.Servers {
-		server.Lazy, server.Restart, server.IdleTimeout, server.ReadyWait = lazy, false, 0, 0
+		server.Lazy = lazy
+		server.Restart = false
+		server.IdleTimeout = 0
+		server.ReadyWait = 0
 	}
 	var log io.Writer
 	if cfg.LogLevel == "debug" || cfg.LogLevel == "trace" {
@@ -93,7 +96,7 @@ func reportWarnings(cmd *cobra.Command, cfg *config.Config) {
 	cfg.Warnings = nil
 }
 
-// startAll is awaitStarts for a command that needs no session of its own.
+// startAll starts the servers without opening a session, and returns them as awaitStarts does.
 func (a *app) startAll(cmd *cobra.Command, target control.Target) ([]status.Instance, error) {
 	directory, _ := os.Getwd()
 	target.Begin(directory, a.profile)

@@ -55,12 +55,12 @@ func (a *app) daemon(cmd *cobra.Command, stateDir string) error {
 	daemon.NarrowScopes(cfg)
 	p := startProxy(cfg, proxy.Options{Log: log, StateDir: stateDir})
 	defer p.Close()
-	windows := daemon.New(control.Of(p), cfg, quit)
+	d := daemon.New(control.Of(p), cfg, quit)
 	reloads := newReloader(p, file, func(next *config.Config) {
 		daemon.NarrowScopes(next)
-		windows.DismissDiffering(next)
+		d.DismissDiffering(next)
 	})
-	windows.CatchUp = func() { reloads.reload(ctx, false) }
+	d.CatchUp = func() { reloads.reload(ctx, false) }
 	var background sync.WaitGroup
 	defer background.Wait()
 	background.Go(func() { reloads.run(ctx) })
@@ -68,7 +68,7 @@ func (a *app) daemon(cmd *cobra.Command, stateDir string) error {
 	fmt.Fprint(cmd.ErrOrStderr(), daemon.Ready)
 	server := control.Server{
 		Target: control.Of(p), Reload: reloads.request,
-		Attach: windows.Attach, Yield: windows.Yield, Shutdown: windows.Shutdown,
+		Attach: d.Attach, Yield: d.Yield, Shutdown: d.Shutdown,
 	}
 	server.Serve(ctx, listener)
 	return nil

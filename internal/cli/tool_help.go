@@ -28,7 +28,10 @@ func (a *app) addToolHelp(callCommand *cobra.Command) {
 	callCommand.SetHelpFunc(func(cmd *cobra.Command, args []string) {
 		if cmd.Flags().NArg() == 0 {
 			commandHelp(cmd, args)
-		} else if a.helpErr = cmd.Root().PersistentPreRunE(cmd, nil); a.helpErr == nil {
+			return
+		}
+		a.helpErr = cmd.Root().PersistentPreRunE(cmd, nil) // cobra does not run it for --help
+		if a.helpErr == nil {
 			a.helpErr = a.toolHelp(cmd, cmd.Flags().Arg(0))
 		}
 	})

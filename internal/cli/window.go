@@ -176,5 +176,5 @@ func (w *window) startOwn() {
 	daemon.NarrowScopes(cfg)
 	w.own = startProxy(cfg, proxy.Options{Log: w.cmd.ErrOrStderr(), StateDir: w.stateDir})
 	reloads := newReloader(w.own, w.file, daemon.NarrowScopes)
-	w.stopOwn = reloads.operate(w.cmd.Context(), w.joiner.Home.Listen)
+	w.stopOwn = reloads.runWithSocket(w.cmd.Context(), w.joiner.Home.Listen)
 }

@@ -2,7 +2,7 @@ package tune
 
 import "time"
 
-// Reading a pipe holds a thread here, so one is never enough.
+// canPoll is false because reading a pipe holds a thread here, so one thread is never enough.
 const canPoll = false
 
 func cpuTime() time.Duration { return 0 }

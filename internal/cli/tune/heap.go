@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// With the default GOGC a small heap would be collected after every second large result.
-	// So garbage gets the same room beside any heap that is smaller than this.
+	// garbageRoom is how much may be allocated between collections while the live heap is smaller than that.
+	// With the default GOGC, a small heap would be collected after every second large result.
 	garbageRoom = 16 << 20
 	// The runtime never aims below 4 MiB times GOGC, so a greater one would give a tiny heap more room than that.
 	maxPercent     = 400
@@ -39,7 +39,8 @@ func Heap() (stop func()) {
 
 // setGCPercent sets GOGC by the live heap, now and after every collection.
 func setGCPercent(ctx context.Context, current int) {
-	next := min(max(int(100*garbageRoom/max(readUsage().live, 1)), defaultPercent), maxPercent)
+	wanted := int(100 * garbageRoom / max(readUsage().live, 1))
+	next := min(max(wanted, defaultPercent), maxPercent)
 	if next != current {
 		debug.SetGCPercent(next)
 	}
