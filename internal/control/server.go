@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"sync"
 	"time"
-
-	"patchbay/internal/observe/logs"
 )
 
 // acceptPause keeps a listener that is out of descriptors from spinning.
@@ -24,7 +21,7 @@ type Server struct {
 	Attach func(ctx context.Context, conn *Conn, window Window) error
 	// Yield gives way to the build of a window, or refuses to. It is nil unless this is a shared daemon.
 	Yield func(window Window) error
-	// Shutdown answers, and ends the process. The connection is its to keep. It is nil unless this is a shared daemon.
+	// Shutdown answers and ends the process, which alone closes conn. It is nil unless this is a shared daemon.
 	Shutdown func(conn *Conn)
 }
 
@@ -136,58 +133,4 @@ func (s Server) changes(conn *Conn, server string) error {
 		return &NotFoundError{"nothing is withheld here"}
 	}
 	return conn.Answer(reply)
-}
-
-// logs sends the kept lines of each instance and, to a follower, new ones until it leaves.
-// A reload or a new client can bring more instances.
-func (s Server) logs(ctx context.Context, conn *Conn, request Request) error {
-	var following sync.WaitGroup
-	defer following.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go func() {
-		_, _ = io.Copy(io.Discard, conn)
-		cancel()
-	}()
-	if _, err := s.Target.Journals(request.Server); err != nil {
-		return err
-	}
-	if err := conn.Answer(Reply{}); err != nil {
-		return err
-	}
-	for seen := map[*logs.Tail]bool{}; ; {
-		_, changed := s.Target.Servers()
-		tails, _ := s.Target.Journals(request.Server)
-		for _, tail := range tails {
-			if !request.Follow {
-				_ = conn.Answer(Reply{Lines: tail.Lines(), Journal: tail.ID(), Identity: tail.Identity})
-			} else if !seen[tail] {
-				seen[tail] = true
-				following.Go(func() { follow(ctx, conn, tail) })
-			}
-		}
-		if !request.Follow {
-			return nil
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return nil
-		}
-	}
-}
-
-func follow(ctx context.Context, conn *Conn, tail *logs.Tail) {
-	for mark := uint64(0); ; {
-		lines, next, more := tail.Since(mark)
-		mark = next
-		if conn.Answer(Reply{Lines: lines, Identity: tail.Identity}) != nil {
-			return
-		}
-		select {
-		case <-more:
-		case <-ctx.Done():
-			return
-		}
-	}
 }

@@ -100,13 +100,13 @@ func (h Home) Dial(ctx context.Context, instance string) (*Conn, error) {
 }
 
 // Frozen reports whether an instance takes a connection and then says nothing for the given time.
-func (h Home) Frozen(ctx context.Context, instance string, patience time.Duration) bool {
+func (h Home) Frozen(ctx context.Context, instance string, timeout time.Duration) bool {
 	conn, err := h.Dial(ctx, instance)
 	if err != nil {
 		return false
 	}
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(patience))
+	_ = conn.SetDeadline(time.Now().Add(timeout))
 	_, err = conn.Ask(Request{Op: OpPing}) // an earlier release answers with an error, which will do
 	return errors.Is(err, os.ErrDeadlineExceeded)
 }
