@@ -11,8 +11,8 @@ import (
 	"patchbay/internal/version"
 )
 
-// running describes this program as it was at first use, since an upgrade may replace its file later.
-var running = sync.OnceValue(func() control.Program {
+// programAtStart describes this program as it was at first use, since an upgrade may replace its file later.
+var programAtStart = sync.OnceValue(func() control.Program {
 	path, _ := os.Executable()
 	return programAt(path)
 })
@@ -27,17 +27,17 @@ func programAt(path string) control.Program {
 
 // thisProgram describes the running program, and says whether its file is still the one that it started from.
 func thisProgram() control.Program {
-	program := running()
+	program := programAtStart()
 	program.Replaced = programAt(program.Path) != program
 	return program
 }
 
 // executable returns the file to start a daemon from: the one that is now where this program started.
 func executable() (string, error) {
-	if _, err := os.Stat(running().Path); err != nil {
+	if _, err := os.Stat(programAtStart().Path); err != nil {
 		return os.Executable() // it may have been moved
 	}
-	return running().Path, nil
+	return programAtStart().Path, nil
 }
 
 // supersedes reports whether a window's build should take over from a daemon's.

@@ -38,27 +38,28 @@ type Daemon struct {
 	CatchUp func()
 
 	mu        sync.Mutex
-	variables []string
-	windows   map[*window]bool // false once a window has been told to leave
-	ending    bool             // it admits no more windows
-	keptUntil time.Time        // it waits this long for the next command in a shell, whatever the windows do
+	variables []string // the names of those that a window must agree on
+	windows   map[*window]struct{}
+	ending    bool      // it admits no more windows
+	keptUntil time.Time // it waits this long for the next command in a shell, whatever the windows do
 }
 
 type window struct {
-	environ []string
-	dismiss chan struct{}
-	shell   bool // it is one command in a shell
+	environ   []string
+	shell     bool          // it is one command in a shell
+	dismiss   chan struct{} // closed to tell it to leave
+	dismissed bool          // guarded by Daemon.mu
 }
 
 // New returns a Daemon that calls quit once it has been without windows for a while.
 func New(target control.Target, cfg *config.Config, quit func()) *Daemon {
-	running() // before an upgrade can replace the file
+	programAtStart() // before an upgrade can replace the file
 	d := &Daemon{
 		target:    target,
 		quit:      quit,
 		environ:   os.Environ(),
 		variables: cfg.Variables,
-		windows:   map[*window]bool{},
+		windows:   map[*window]struct{}{},
 	}
 	d.idle = time.AfterFunc(idleLifetime, func() {
 		d.mu.Lock()
@@ -96,10 +97,10 @@ func (d *Daemon) Attach(ctx context.Context, conn *control.Conn, hello control.W
 func (d *Daemon) admit(w *window) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.ending || !d.agreesLocked(w) {
+	if d.ending || !d.agreesLocked(w.environ) {
 		return false
 	}
-	d.windows[w] = true
+	d.windows[w] = struct{}{}
 	return true
 }
 
@@ -123,8 +124,9 @@ func (d *Daemon) endIfUnusedLocked() {
 	}
 }
 
-// NarrowScopes gives each window its own instance of a server that inherits a whole environment, and would
-// otherwise have the daemon's. It is not made a project's, since it may rely on its client's roots and capabilities.
+// NarrowScopes gives session scope to each shared server that inherits a whole environment, so that it gets its
+// window's and not the daemon's. Project scope would not do, since the server may rely on its client's roots
+// and capabilities.
 func NarrowScopes(cfg *config.Config) {
 	for _, server := range cfg.Servers {
 		common := server.Scope == config.ScopeShared || server.Scope == config.ScopeUser // all windows are one user
@@ -143,24 +145,25 @@ func (d *Daemon) DismissDiffering(cfg *config.Config) {
 	defer d.mu.Unlock()
 	// A variable that the config drops still counts, since servers that were given it run on for a while.
 	d.variables = slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.variables, cfg.Variables))))
-	d.dismissLocked(func(w *window) bool { return !d.agreesLocked(w) })
+	d.dismissLocked(func(w *window) bool { return !d.agreesLocked(w.environ) })
 }
 
 func (d *Daemon) dismissLocked(chosen func(*window) bool) {
-	for w, allowed := range d.windows {
-		if allowed && chosen(w) {
-			d.windows[w] = false
+	for w := range d.windows {
+		if !w.dismissed && chosen(w) {
+			w.dismissed = true
 			close(w.dismiss)
 		}
 	}
 }
 
-func (d *Daemon) agreesLocked(w *window) bool {
-	authorities := process.Getenv(w.environ, trust.Variable)
+// agreesLocked reports whether a window with the given environment may share this daemon's servers.
+func (d *Daemon) agreesLocked(environ []string) bool {
+	authorities := process.Getenv(environ, trust.Variable)
 	if authorities != "" && authorities != process.Getenv(d.environ, trust.Variable) {
 		return false // the daemon would refuse certificates that the window trusts
 	}
 	return !slices.ContainsFunc(d.variables, func(name string) bool {
-		return process.Getenv(w.environ, name) != process.Getenv(d.environ, name)
+		return process.Getenv(environ, name) != process.Getenv(d.environ, name)
 	})
 }

@@ -35,14 +35,15 @@ type Joiner struct {
 
 // Join returns a connection that carries MCP.
 func (j Joiner) Join(ctx context.Context) (io.ReadWriteCloser, error) {
-	conn, err := j.joinInTurn(ctx)
+	conn, err := j.joinOrStart(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return conn, nil
 }
 
-func (j Joiner) joinInTurn(ctx context.Context) (*control.Conn, error) {
+// joinOrStart attaches to a daemon that takes this window, and starts one if none does.
+func (j Joiner) joinOrStart(ctx context.Context) (*control.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, joinTimeout)
 	defer cancel()
 	if err := j.Home.Create(); err != nil {

@@ -24,11 +24,11 @@ func (r *Relay) onDaemonLost(d *daemonConn) {
 		cause = "patchbay's shared daemon stopped answering"
 	}
 	for _, asked := range r.requestsAt(d) {
-		if asked.own == nil && front.Repeatable(asked.Method) {
+		if asked.onAnswer == nil && front.Repeatable(asked.Method) {
 			continue // it moves to the next daemon
 		}
 		delete(r.inFlight, asked.ID.Key())
-		if asked.own != nil {
+		if asked.onAnswer != nil {
 			continue
 		}
 		if d.outbox.Withdraw(asked.queued) {
@@ -51,7 +51,7 @@ func (r *Relay) switchDaemon(from *daemonConn) {
 	for _, asked := range r.requestsAt(from) {
 		if front.Repeatable(asked.Method) {
 			delete(r.inFlight, asked.ID.Key())
-			if asked.own == nil {
+			if asked.onAnswer == nil {
 				carried = append(carried, asked.Message)
 			}
 		}
@@ -67,6 +67,7 @@ func (r *Relay) switchDaemon(from *daemonConn) {
 	from.held = nil
 }
 
+// rejoin joins a daemon, and repeats the client's handshake and settings there.
 func (r *Relay) rejoin() error {
 	if r.leaving {
 		return call.ErrShutdown
@@ -77,7 +78,7 @@ func (r *Relay) rejoin() error {
 	if r.rejoined {
 		time.Sleep(rejoinPause - time.Since(r.joined))
 	}
-	conn, err := r.Join(r.open)
+	conn, err := r.Join(r.joinCtx)
 	if err != nil {
 		return err
 	}
@@ -112,9 +113,10 @@ func (r *Relay) restore(d *daemonConn) {
 	}
 }
 
-func (r *Relay) ask(d *daemonConn, m wire.Message, answered func(wire.Message)) {
+// ask sends a request of the relay's own. The client does not see its answer.
+func (r *Relay) ask(d *daemonConn, m wire.Message, onAnswer func(wire.Message)) {
 	m.ID = wire.String("patchbay-" + rand.Text())
-	r.inFlight[m.ID.Key()] = &request{Message: m, daemon: d, queued: d.outbox.Send(m), own: answered}
+	r.inFlight[m.ID.Key()] = &request{Message: m, daemon: d, queued: d.outbox.Send(m), onAnswer: onAnswer}
 }
 
 func (r *Relay) listens() (open []wire.Message) {

@@ -28,10 +28,10 @@ type Relay struct {
 	// OnCrashLoop, if set, is called before the next Join when daemons start but keep ending.
 	OnCrashLoop func()
 
-	ctx    context.Context
-	open   context.Context // ends when the window begins to close
-	client *wire.Outbox
-	events chan func() // all state belongs to the goroutine that runs these
+	lifetime context.Context // ends when Serve returns
+	joinCtx  context.Context // ends earlier, when the window begins to close
+	client   *wire.Outbox
+	events   chan func() // all state belongs to the goroutine that runs these
 
 	daemon    *daemonConn // nil while there is none
 	joined    time.Time
@@ -56,9 +56,10 @@ type request struct {
 	wire.Message // without the params of a call, which will never be sent again
 	daemon       *daemonConn
 	queued       *wire.QueuedFrame
-	own          func(wire.Message) // takes the answer to a request of the relay's own
+	onAnswer     func(wire.Message) // nil unless the relay itself has sent the request
 }
 
+// A question is a request from a daemon that the client has yet to answer.
 type question struct {
 	id     wire.Value
 	daemon *daemonConn
@@ -70,9 +71,9 @@ func (r *Relay) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	lifetime, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
-	r.ctx = life
+	r.lifetime = lifetime
 	r.client = wire.NewOutbox(out, wire.Lines)
 	r.events = make(chan func())
 	r.inFlight = map[string]*request{}
@@ -81,7 +82,7 @@ func (r *Relay) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 
 	ctx, leave := context.WithCancel(ctx)
 	defer leave()
-	r.open = ctx
+	r.joinCtx = ctx
 	written := make(chan struct{})
 	go func() {
 		_ = r.client.Run()
@@ -94,7 +95,18 @@ func (r *Relay) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	}()
 	r.runUntil(ctx, func() bool { return false })
 
-	grace, cancel := context.WithTimeout(life, closeGrace)
+	r.leaveDaemons()
+	r.client.Close()
+	select {
+	case <-written:
+	case <-time.After(closeGrace):
+	}
+	return nil
+}
+
+// leaveDaemons gives the requests in flight closeGrace to finish, fails the rest, and closes the connections.
+func (r *Relay) leaveDaemons() {
+	grace, cancel := context.WithTimeout(r.lifetime, closeGrace)
 	defer cancel()
 	r.leaving = true
 	r.answerListens()
@@ -105,12 +117,6 @@ func (r *Relay) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if r.daemon != nil {
 		r.onDaemonLost(r.daemon)
 	}
-	r.client.Close()
-	select {
-	case <-written:
-	case <-time.After(closeGrace):
-	}
-	return nil
 }
 
 func (r *Relay) runUntil(ctx context.Context, done func() bool) {
@@ -127,7 +133,7 @@ func (r *Relay) runUntil(ctx context.Context, done func() bool) {
 func (r *Relay) post(event func()) {
 	select {
 	case r.events <- event:
-	case <-r.ctx.Done():
+	case <-r.lifetime.Done():
 	}
 }
 
@@ -140,7 +146,7 @@ type frame struct {
 
 // readFrames hands each line to the relay's goroutine, and lets pace hold the next one back.
 func (r *Relay) readFrames(lines *wire.Reader, handle func(frame), pace func(size int)) {
-	for r.ctx.Err() == nil {
+	for r.lifetime.Err() == nil {
 		line, err := lines.Next()
 		f := frame{raw: line}
 		f.fault, _ = errors.AsType[*wire.Fault](err)

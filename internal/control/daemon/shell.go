@@ -14,7 +14,7 @@ func (j Joiner) JoinAsShell(ctx context.Context) (io.ReadWriteCloser, error) {
 	conn := j.attach(ctx)
 	if conn == nil {
 		var err error
-		if conn, err = j.joinInTurn(ctx); err != nil {
+		if conn, err = j.joinOrStart(ctx); err != nil {
 			return nil, err
 		}
 	}

@@ -23,8 +23,8 @@ func (d *Daemon) stopAdmitting() (windows int) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.ending = true
-	for w, staying := range d.windows {
-		if staying && !w.shell {
+	for w := range d.windows {
+		if !w.dismissed && !w.shell {
 			windows++
 		}
 	}

@@ -61,7 +61,8 @@ func (d *Daemon) Yield(hello control.Window) error {
 	if d.ending || !supersedes(hello.Program, self) {
 		return errStaying
 	}
-	// Windows that the new daemon refuses start one from their own file. If that is still this build, nothing is won.
+	// A window that the new daemon refuses starts another from its own file.
+	// If that file is still this build, yielding would only restart its servers.
 	if !self.Replaced && !d.interchangeableLocked(hello.Environ) {
 		return errStaying
 	}
@@ -75,5 +76,5 @@ func (d *Daemon) Yield(hello control.Window) error {
 // interchangeableLocked reports whether a daemon with the given environment would admit the same windows.
 func (d *Daemon) interchangeableLocked(environ []string) bool {
 	sameAuthorities := process.Getenv(environ, trust.Variable) == process.Getenv(d.environ, trust.Variable)
-	return sameAuthorities && d.agreesLocked(&window{environ: environ})
+	return sameAuthorities && d.agreesLocked(environ)
 }

@@ -100,9 +100,9 @@ func (r *Relay) track(d *daemonConn, m wire.Message) (forClient bool) {
 		return current // A former daemon's answer is dropped, since the request was repeated at the new one.
 	case asked.Method == call.Listen && m.Error == nil:
 		return false // the daemon is ending, and the next one takes the subscription over
-	case asked.own != nil:
+	case asked.onAnswer != nil:
 		r.finishRequest(key)
-		asked.own(m)
+		asked.onAnswer(m)
 		return false
 	default:
 		r.noteAnswered(asked.Method)
