@@ -57,7 +57,7 @@ func Apply(changes ...Change) error {
 // Prepared is changes whose content is on the disk, but not yet in place.
 type Prepared struct {
 	drafts []*draft
-	undos  []*draft // the old state of each file but the last, after which nothing can fail
+	undos  []*draft // the old content of each file. The last needs none, since nothing can fail after it.
 }
 
 // Prepare does all of the work that needs room on the disk, and changes none of the files. Close must follow.

@@ -22,11 +22,14 @@ func Unreserve(path string) { _ = os.Remove(reservePath(path)) }
 func WriteReserved(path string, data []byte) error {
 	change := PrivateFile(path, data)
 	err := Apply(change)
-	change.reserve = reservePath(path)
-	if err != nil && Apply(change) == nil {
+	if err == nil {
 		return nil
 	}
-	return err
+	change.reserve = reservePath(path)
+	if Apply(change) != nil {
+		return err // the first says why the disk took no file
+	}
+	return nil
 }
 
 func reservePath(path string) string { return path + ".reserve" }

@@ -35,7 +35,8 @@ func Follow(path string) (Trail, error) {
 		if err != nil {
 			return t, err
 		}
-		if t.Links = append(t.Links, next); len(t.Links) > maxLinks {
+		t.Links = append(t.Links, next)
+		if len(t.Links) > maxLinks {
 			return t, syscall.ELOOP
 		}
 		if filepath.IsAbs(target) {
