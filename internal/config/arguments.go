@@ -18,7 +18,7 @@ type FetchedArgument struct {
 var Withheld = wire.String("[redacted]")
 
 // resolveOverrides expands the arguments that the config supplies.
-func (d *draft) resolveOverrides(x *expander) {
+func (d *serverDraft) resolveOverrides(x *expander) {
 	person := x.user
 	defer func() { x.user = person }()
 	x.user = nil // overrides are the same for everybody
@@ -65,7 +65,7 @@ func namesSecret(m wire.Member) bool {
 }
 
 // fetchArguments returns the arguments with their secrets in place of the placeholders. d is as it was written.
-func (d *draft) fetchArguments(x *expander, deferred []FetchedArgument) (fetched []FetchedArgument) {
+func (d *serverDraft) fetchArguments(x *expander, deferred []FetchedArgument) (fetched []FetchedArgument) {
 	for _, a := range deferred {
 		o := d.Overrides[a.Tool]
 		a.Value = mapStrings(slices.Concat(o.Fixed, o.Defaults).Get(a.Name), x.expandText)

@@ -11,7 +11,7 @@ func tryAudit(path string) error {
 }
 
 // audit finds the audit file, and proves that it can be opened.
-func (p *parser) audit(f *file) {
+func (p *parser) audit(f *fileDraft) {
 	on, notBoolean := booleans.parse(f.audit.text)
 	if f.audit.text == "" || isOff(f.audit.text) || notBoolean == nil {
 		if on {

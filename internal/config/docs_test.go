@@ -37,7 +37,7 @@ func TestManualHasEveryKey(t *testing.T) {
 			}
 		}
 	}
-	check(newFile("").keys())
+	check(newFileDraft("").keys())
 	check(new(profileDraft).keys())
 	check(new(Scripts).keys())
 	check(slices.Concat(new(httpDraft).keys(), new(httpDraft).tlsKeys(), new(tokenDraft).keys(), new(oidcDraft).keys()))

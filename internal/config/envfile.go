@@ -60,8 +60,8 @@ func (x *expander) readFile(path string) ([]byte, error) {
 	if err := x.checkLinks(path); err != nil {
 		return nil, err
 	}
-	if x.launching != nil {
-		return secrets.ReadFile(x.launching.ctx, path)
+	if x.launch != nil {
+		return secrets.ReadFile(x.launch.ctx, path)
 	}
 	return textfile.Read(path, maxFileSize)
 }

@@ -20,16 +20,16 @@ type expander struct {
 	consulted []string // the variables looked up, set or not
 	problems  problems
 
-	envFile envFile
-	sandbox *Sandbox // nil unless the server is confined
-	// references says what becomes of a reference to a secret, and launching holds the state of a launch.
+	envFile    envFile
+	sandbox    *Sandbox // nil unless the server is confined
 	references referenceMode
-	launching  *launching
-	deferred   bool // a placeholder has been written
+	launch     *launchState // nil unless secrets are being fetched
+	deferred   bool         // a placeholder has been written
 
-	// user is whose values ${user:KEY} stands for. Where it can stand for nobody's, misplacedUser hears of it.
-	user          *user
-	misplacedUser func(written string)
+	// user is the person whose values fill in ${user:KEY}. It is nil where that is not allowed.
+	user *user
+	// onMisplacedUser reports a ${user:KEY} in such a place.
+	onMisplacedUser func(written string)
 }
 
 // problems is all that an expansion lacks, as one error.
@@ -45,7 +45,7 @@ func (ps problems) Error() string {
 
 func newExpander(configPath string, secrets secretSet) *expander {
 	x := &expander{dir: filepath.Dir(configPath), secrets: secrets}
-	x.misplacedUser = x.refuseUser
+	x.onMisplacedUser = x.refuseUser
 	if dir, err := filepath.Abs(x.dir); err == nil {
 		x.dir = dir
 	}

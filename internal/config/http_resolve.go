@@ -18,7 +18,7 @@ type httpResolver struct {
 	config *Config
 }
 
-func (p *parser) http(f *file) {
+func (p *parser) http(f *fileDraft) {
 	d := &f.http
 	r := httpResolver{p, newExpander(p.path, f.secrets), &f.Config}
 	h := Endpoint{

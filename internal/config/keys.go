@@ -1,6 +1,7 @@
 package config
 
 import (
+	"slices"
 	"time"
 
 	"gopkg.in/yaml.v3"
@@ -11,11 +12,10 @@ const (
 	minMessageSize = 1 << 10 // room for a handshake
 )
 
-// A file is a Config whose servers have not been read yet, because defaults may
-// come after them.
-type file struct {
+// A fileDraft is a Config whose servers have not been read yet, because defaults may come after them.
+type fileDraft struct {
 	Config
-	defaults draft
+	defaults serverDraft
 	entries  []entry
 	profiles []*profileDraft
 	http     httpDraft
@@ -24,8 +24,8 @@ type file struct {
 	confirmTimeout *time.Duration // for the servers that get none from themselves or from defaults
 }
 
-func newFile(path string) *file {
-	return &file{
+func newFileDraft(path string) *fileDraft {
+	return &fileDraft{
 		Config: Config{
 			Path:           path,
 			StartupWait:    8 * time.Second,
@@ -37,7 +37,7 @@ func newFile(path string) *file {
 			secrets:        secretSet{},
 		},
 		http: httpDraft{drain: 20 * time.Second, users: Users{MaxInstances: 1024, MaxPerIdentity: 64}},
-		defaults: draft{Server: Server{
+		defaults: serverDraft{Server: Server{
 			Launch:         Launch{Protocol: ProtocolAuto, Roots: true},
 			Scope:          ScopeShared,
 			StartTimeout:   2 * time.Minute,
@@ -57,7 +57,7 @@ func newFile(path string) *file {
 }
 
 // keys is the table of top-level keys.
-func (f *file) keys() section {
+func (f *fileDraft) keys() section {
 	return section{
 		named("mcpServers servers", additive{valueFunc(f.addServers)}),
 		named("defaults", f.defaults.keys()),
@@ -77,14 +77,14 @@ func (f *file) keys() section {
 	}
 }
 
-func (f *file) addServers(p *parser, n *yaml.Node) error {
+func (f *fileDraft) addServers(p *parser, n *yaml.Node) error {
 	entries, err := p.entries(n)
 	f.entries = append(f.entries, entries...)
 	return err
 }
 
 // keys is the table of the keys of a server, and so of defaults.
-func (d *draft) keys() section {
+func (d *serverDraft) keys() section {
 	return section{
 		named("command cmd", text(&d.command)),
 		named("args", texts(&d.args)),
@@ -157,3 +157,13 @@ var (
 		{"ws wss websocket", WebSocket}, {"auto remote", Detect},
 	}
 )
+
+// refuseMisplaced fails a key such as block at the top level, where it would restrict nothing.
+func (p *parser) refuseMisplaced(root *yaml.Node) {
+	entries, _ := p.entries(unalias(root))
+	for _, e := range entries {
+		if slices.Contains([]string{"allow", "block", "confirm", "pin"}, e.name) {
+			p.failf(e.line, "%q belongs under a server, or under defaults for all of them", e.name)
+		}
+	}
+}

@@ -34,14 +34,14 @@ func (e *ReferenceError) Unwrap() error { return e.Err }
 // A deferredLaunch is a server as it is written. Each launch expands that anew, so a
 // secret gets the checks that a variable gets, and no value is ever scanned for references.
 type deferredLaunch struct {
-	written        draft
+	written        serverDraft
 	dir, workspace string
 	envFile        envFile
 	user           *user    // nil unless the server is of user scope
 	otherProblems  problems // those that are not about the launch, and so are the same for every user
 }
 
-func newDeferredLaunch(written draft, x *expander) *deferredLaunch {
+func newDeferredLaunch(written serverDraft, x *expander) *deferredLaunch {
 	file := x.envFile
 	if file.path == "" || hasPlaceholder(file.path) { // a later expansion may find its path
 		file = envFile{template: file.template}
@@ -54,12 +54,12 @@ func (d *deferredLaunch) expander(references referenceMode) *expander {
 		dir: d.dir, workspace: d.workspace, envFile: d.envFile, user: d.user,
 		secrets: secretSet{}, references: references,
 	}
-	x.misplacedUser = x.refuseUser
+	x.onMisplacedUser = x.refuseUser
 	return x
 }
 
-// launching is the state of one call of Resolve.
-type launching struct {
+// A launchState is the state of one call of Resolve.
+type launchState struct {
 	ctx     context.Context
 	environ []string
 	fetched map[string]fetchResult // by referenceKey
@@ -80,9 +80,9 @@ func (s *Server) Resolve(ctx context.Context, launcher Launcher) (*Server, error
 	if s.deferred == nil {
 		return s, nil
 	}
-	state := &launching{ctx: ctx, environ: launcher.Environ, fetched: map[string]fetchResult{}}
+	state := &launchState{ctx: ctx, environ: launcher.Environ, fetched: map[string]fetchResult{}}
 	x := s.deferred.expander(fetchReferences)
-	x.launching = state
+	x.launch = state
 	d, p := s.deferred.written, newParser("")
 	d.resolveLaunch(p, x)
 	d.Launch.Arguments = d.fetchArguments(x, s.Launch.Arguments)
@@ -102,7 +102,7 @@ func (s *Server) Resolve(ctx context.Context, launcher Launcher) (*Server, error
 
 // fetch returns the value of a reference, or else its fallback.
 func (x *expander) fetch(p piece, reference secrets.Reference) (value string, ok bool) {
-	l := x.launching
+	l := x.launch
 	if l.failure != nil || len(x.problems) > 0 { // the launch is lost, so nobody need be asked for another secret
 		return x.missing(), false
 	}
@@ -132,7 +132,7 @@ func (x *expander) fetchAnew(reference secrets.Reference) (string, error) {
 			return "", err
 		}
 	}
-	return reference.Fetch(x.launching.ctx, x.launching.environ)
+	return reference.Fetch(x.launch.ctx, x.launch.environ)
 }
 
 // LoginAddress returns what a login to the server is filed under. A key that rotates within

@@ -79,7 +79,7 @@ func Parse(path string, data []byte) (*Config, error) {
 		return nil, fault
 	}
 	p := newParser(path)
-	f := newFile(path)
+	f := newFileDraft(path)
 	p.read("", root, f.keys())
 	p.refuseMisplaced(root)
 	p.servers(f)

@@ -56,7 +56,7 @@ func (d *profileDraft) readServers(_ *parser, n *yaml.Node) (err error) {
 	return err
 }
 
-func (f *file) addProfiles(p *parser, n *yaml.Node) error {
+func (f *fileDraft) addProfiles(p *parser, n *yaml.Node) error {
 	entries, err := p.entries(n)
 	for _, e := range entries {
 		d := new(profileDraft)
@@ -71,7 +71,7 @@ func (f *file) addProfiles(p *parser, n *yaml.Node) error {
 }
 
 // checkProfiles runs once all servers are known, disabled ones included.
-func (p *parser) checkProfiles(f *file) {
+func (p *parser) checkProfiles(f *fileDraft) {
 	var known []string
 	for _, e := range f.entries {
 		known = append(known, e.name)

@@ -42,8 +42,8 @@ func nest(parts ...string) string {
 
 func levels() []level {
 	return []level{
-		{"", newFile("").keys(), []string{nest(`{"mcpServers": {"a": {"command": "a"}}, %s}`)}},
-		{"server", new(draft).keys(), []string{nest(childConfig), nest(remoteConfig)}},
+		{"", newFileDraft("").keys(), []string{nest(`{"mcpServers": {"a": {"command": "a"}}, %s}`)}},
+		{"server", new(serverDraft).keys(), []string{nest(childConfig), nest(remoteConfig)}},
 		{"sandbox", new(sandboxDraft).keys(), []string{nest(childConfig, `"sandbox": {"read": [], %s}`)}},
 		{"override", new(Override).keys(), []string{nest(childConfig, `"overrides": {"tool": {%s}}`)}},
 		{"oauth", new(oauthDraft).keys(), []string{

@@ -11,14 +11,12 @@ import (
 	"strings"
 	"time"
 	"unicode"
-
-	"gopkg.in/yaml.v3"
 )
 
-// A draft is a server as the file gives it, before variables are expanded.
-type draft struct {
+// A serverDraft is a server as the file gives it, before variables are expanded.
+type serverDraft struct {
 	Server
-	kind
+	transportKeys
 	switches
 	cwd, envFile template
 	args         []template
@@ -30,14 +28,14 @@ type draft struct {
 	line         int
 }
 
-// kind holds the keys that decide between a child process and a remote server.
-type kind struct {
+// transportKeys holds the keys that decide between a child process and a remote server.
+type transportKeys struct {
 	command, url, httpURL template
 	transport             Transport
 }
 
-// or fills in k from the defaults, except for keys that would contradict it.
-func (k kind) or(defaults kind) kind {
+// withDefaults fills in k from the defaults, except for keys that would contradict it.
+func (k transportKeys) withDefaults(defaults transportKeys) transportKeys {
 	if k.command.text == "" && k.address().text == "" {
 		k.command, k.url, k.httpURL = defaults.command, defaults.url, defaults.httpURL
 	}
@@ -50,14 +48,14 @@ func (k kind) or(defaults kind) kind {
 	return k
 }
 
-func (k kind) address() template {
+func (k transportKeys) address() template {
 	if k.httpURL.text != "" {
 		return k.httpURL
 	}
 	return k.url
 }
 
-func (k kind) validate() error {
+func (k transportKeys) validate() error {
 	local, remote := k.command.text != "", k.address().text != ""
 	switch {
 	case local && remote:
@@ -80,44 +78,15 @@ func (s switches) off() bool {
 }
 
 // servers reads each server over a copy of the defaults.
-func (p *parser) servers(f *file) {
+func (p *parser) servers(f *fileDraft) {
 	lines := map[string]int{}
 	for _, e := range f.entries {
-		label := fmt.Sprintf("server %q", e.name)
 		if first, ok := lines[e.name]; ok {
 			p.failDuplicate(e.name, e.line, first)
 			continue
 		}
 		lines[e.name] = e.line
-		if strings.TrimSpace(e.name) == "" || strings.ContainsFunc(e.name, unicode.IsControl) {
-			p.failf(e.line, "%s needs a printable name", label)
-		}
-
-		d := f.defaults
-		faults := len(p.faults)
-		d.kind, d.switches = kind{}, switches{}
-		p.read(label, e.value, d.keys())
-		d.kind = d.or(f.defaults.kind)
-		// After a fault such as "comand", it would not help to report the missing command too.
-		if len(p.faults) > faults {
-			continue
-		}
-		if cmp.Or(d.switches, f.defaults.switches).off() {
-			f.Disabled = append(f.Disabled, e.name)
-			continue
-		}
-		if err := d.validate(); err != nil {
-			p.failf(e.line, "%s %v", label, err)
-			continue
-		}
-		if d.sandbox.on && d.command.text == "" && d.sandbox.node != f.defaults.sandbox.node {
-			p.warnf(d.sandbox.node.Line,
-				"%s is not confined: it runs elsewhere, and sandbox applies only to a command", label)
-		}
-		d.Name, d.Prefix, d.line = e.name, *cmp.Or(d.prefix, &e.name), e.line
-		d.applyScope()
-		d.ConfirmTimeout = cmp.Or(d.ConfirmTimeout, f.confirmTimeout)
-		f.Servers = append(f.Servers, d.resolve(p, &f.Config))
+		p.server(f, e)
 	}
 	launches := make([]Launch, len(f.Servers))
 	for i, s := range f.Servers {
@@ -128,8 +97,44 @@ func (p *parser) servers(f *file) {
 	f.Variables = slices.Compact(f.Variables)
 }
 
-// applyScope settles when the server runs. One of user scope would otherwise run for everybody who ever came.
-func (d *draft) applyScope() {
+// server adds one entry to f's enabled or disabled servers, unless it has a fault.
+func (p *parser) server(f *fileDraft, e entry) {
+	label := fmt.Sprintf("server %q", e.name)
+	if strings.TrimSpace(e.name) == "" || strings.ContainsFunc(e.name, unicode.IsControl) {
+		p.failf(e.line, "%s needs a printable name", label)
+	}
+
+	d := f.defaults
+	faults := len(p.faults)
+	d.transportKeys, d.switches = transportKeys{}, switches{}
+	p.read(label, e.value, d.keys())
+	d.transportKeys = d.withDefaults(f.defaults.transportKeys)
+	// After a fault such as "comand", it would not help to report the missing command too.
+	if len(p.faults) > faults {
+		return
+	}
+	if cmp.Or(d.switches, f.defaults.switches).off() {
+		f.Disabled = append(f.Disabled, e.name)
+		return
+	}
+	if err := d.validate(); err != nil {
+		p.failf(e.line, "%s %v", label, err)
+		return
+	}
+	if d.sandbox.on && d.command.text == "" && d.sandbox.node != f.defaults.sandbox.node {
+		p.warnf(d.sandbox.node.Line,
+			"%s is not confined: it runs elsewhere, and sandbox applies only to a command", label)
+	}
+	d.Name, d.line = e.name, e.line
+	d.Prefix = *cmp.Or(d.prefix, &e.name)
+	d.applyScope()
+	d.ConfirmTimeout = cmp.Or(d.ConfirmTimeout, f.confirmTimeout)
+	f.Servers = append(f.Servers, d.resolve(p, &f.Config))
+}
+
+// applyScope makes a server of user scope start on demand and stop when idle.
+// It would otherwise keep running for everybody who ever connected.
+func (d *serverDraft) applyScope() {
 	if d.Scope == ScopeUser {
 		d.Lazy, d.IdleTimeout = true, userIdleTimeout
 	}
@@ -140,13 +145,13 @@ func (d *draft) applyScope() {
 
 // resolve expands the keys that apply to the server's transport. The others may
 // come from defaults that were meant for the other kind, and must not fail it.
-func (d *draft) resolve(p *parser, c *Config) *Server {
+func (d *serverDraft) resolve(p *parser, c *Config) *Server {
 	x := newExpander(p.path, c.secrets)
 	x.envFile.template, x.references = d.envFile.text, deferReferences
 	if d.Scope == ScopeUser {
 		x.user = new(user)
 	}
-	x.misplacedUser = func(written string) { p.failf(d.line, "server %q: "+misplacedUser, d.Name, written) }
+	x.onMisplacedUser = func(written string) { p.failf(d.line, "server %q: "+misplacedUserFormat, d.Name, written) }
 	written := *d
 	d.resolveLaunch(p, x)
 	launchProblems := len(x.problems)
@@ -160,7 +165,7 @@ func (d *draft) resolve(p *parser, c *Config) *Server {
 	return &d.Server
 }
 
-func (d *draft) resolveLaunch(p *parser, x *expander) {
+func (d *serverDraft) resolveLaunch(p *parser, x *expander) {
 	if d.command.text != "" {
 		d.resolveProcess(p, x)
 	} else {
@@ -171,7 +176,7 @@ func (d *draft) resolveLaunch(p *parser, x *expander) {
 	}
 }
 
-func (d *draft) resolveProcess(p *parser, x *expander) {
+func (d *serverDraft) resolveProcess(p *parser, x *expander) {
 	l := &d.Launch
 	l.Transport = Stdio
 	l.Sandbox = d.sandbox.resolve(p, x)
@@ -192,7 +197,7 @@ func (d *draft) resolveProcess(p *parser, x *expander) {
 	}
 }
 
-func (d *draft) resolveRemote(p *parser, x *expander) {
+func (d *serverDraft) resolveRemote(p *parser, x *expander) {
 	// A bad value is the file's fault only if no variable had a part in it.
 	checked := func(label string, t template, check func(string) error) string {
 		s, complete := x.expand(t.text)
@@ -201,7 +206,7 @@ func (d *draft) resolveRemote(p *parser, x *expander) {
 		case err == nil || !complete || hasPlaceholder(s):
 		case s == t.text:
 			p.failf(t.line, "%s: %v", label, err)
-		case x.launching != nil:
+		case x.launch != nil:
 			x.failf("%s, with %s filled in, %v", label, strings.Join(substitutions(t.text), " and "), err)
 		default:
 			x.failf("%s, with its variables expanded, %v", label, err)
@@ -247,14 +252,4 @@ func checkHeaderValue(s string) error {
 		return errors.New("must not hold a line break or another control character")
 	}
 	return nil
-}
-
-// refuseMisplaced fails a guard at the top level, where it would guard nothing.
-func (p *parser) refuseMisplaced(root *yaml.Node) {
-	entries, _ := p.entries(unalias(root))
-	for _, e := range entries {
-		if slices.Contains([]string{"allow", "block", "confirm", "pin"}, e.name) {
-			p.failf(e.line, "%q belongs under a server, or under defaults for all of them", e.name)
-		}
-	}
 }

@@ -69,7 +69,7 @@ func (r httpResolver) userVariables(id identity.Identity, written pairs) userVar
 	for name, variable := range written {
 		x := newExpander(r.path, r.secrets)
 		x.references = deferReferences
-		x.misplacedUser = func(written string) {
+		x.onMisplacedUser = func(written string) {
 			r.parser.failf(variable.value.line, "%s cannot be part of another of the variables", written)
 		}
 		if value, complete := x.expand(variable.value.text); complete {
@@ -165,15 +165,15 @@ func (s *Server) LacksOnlyUserVariables() bool {
 	})
 }
 
-const misplacedUser = "%s can be used only in the command, args, cwd, env, envFile, url, headers and oauth " +
+const misplacedUserFormat = "%s can be used only in the command, args, cwd, env, envFile, url, headers and oauth " +
 	"of a server with scope: user"
 
-func (x *expander) refuseUser(written string) { x.failf(misplacedUser, written) }
+func (x *expander) refuseUser(written string) { x.failf(misplacedUserFormat, written) }
 
 // fillUser is fill for a ${user:KEY}.
 func (x *expander) fillUser(p piece) (value string, ok bool) {
 	if x.user == nil || x.references == refuseReferences {
-		x.misplacedUser(p.text)
+		x.onMisplacedUser(p.text)
 		return p.text, false
 	}
 	x.deferred = true
