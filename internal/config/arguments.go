@@ -32,7 +32,8 @@ func (d *serverDraft) resolveOverrides(x *expander) {
 				switch {
 				case fetched:
 					d.Launch.Arguments = append(d.Launch.Arguments, FetchedArgument{tool, m.Name, value})
-					o.Fetched, o.Secret = append(o.Fetched, m.Name), append(o.Secret, m.Name)
+					o.Fetched = append(o.Fetched, m.Name)
+					o.Secret = append(o.Secret, m.Name)
 					value = Withheld
 				case len(variables) > 0 && (namesSecret(m) || slices.ContainsFunc(variables, looksSecret)):
 					o.Secret = append(o.Secret, m.Name)

@@ -12,8 +12,10 @@ func tryAudit(path string) error {
 
 // audit finds the audit file, and proves that it can be opened.
 func (p *parser) audit(f *fileDraft) {
-	on, notBoolean := booleans.parse(f.audit.text)
-	if f.audit.text == "" || isOff(f.audit.text) || notBoolean == nil {
+	if f.audit.text == "" || isOff(f.audit.text) {
+		return
+	}
+	if on, err := booleans.parse(f.audit.text); err == nil {
 		if on {
 			p.failf(f.audit.line, "audit needs the path of a file, such as ~/patchbay-audit.jsonl")
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/gobwas/glob"
 )
 
-// onlyAdds reports whether next is last with more servers, profiles or guards.
+// onlyAdds reports whether next differs from last only by more servers, profiles or restrictions.
 // Every other difference counts as a loss, so a new setting is covered without being named here.
 func onlyAdds(last, next *Config) bool {
 	for _, server := range last.Servers {
@@ -31,6 +31,7 @@ func topLevel(c Config) Config {
 	return c
 }
 
+// keepsServer reports whether next is the same server as last, with at least its restrictions.
 func keepsServer(last, next Server) bool {
 	guarded := keepsFilter(last.Filter, next.Filter) && hasAll(next.Confirm, last.Confirm) && (next.Pin || !last.Pin)
 	next.Filter, next.Confirm, next.Pin = last.Filter, last.Confirm, last.Pin

@@ -184,7 +184,7 @@ func (x *expander) expandPath(s string) string {
 	return expanded
 }
 
-// homeInTemplate is home for text that is yet to be expanded, in which the home directory must stay text.
+// homeInTemplate expands a leading ~ in a template. It escapes the home directory, which may hold ${.
 func (x *expander) homeInTemplate(s string) string {
 	expanded := x.home(s)
 	if expanded == s {

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// pauseLimit is how long a file that may be cut off must stay as it is before it counts as whole.
+	// pauseLimit is how long a file that may be half written must stay unchanged before it counts as whole.
 	pauseLimit = 3 * time.Second
 	// openLimit is the same for a file that is still open for writing. Some programs never close it.
 	openLimit = 30 * time.Second

@@ -17,7 +17,8 @@ var histories = enum[History]{
 	{"memory true yes on", HistoryMemory}, {"disk file", HistoryDisk}, {"off false no none", HistoryOff},
 }
 
-// history takes a number for another program's setting. A wrong word is an error, since it may be a misspelt off.
+// history ignores a number, which is another program's setting.
+// An unknown word is an error, since it may be a misspelt off.
 func history(to *History) valueFunc {
 	return func(p *parser, n *yaml.Node) error {
 		if _, err := parseInt(n.Value); err == nil {

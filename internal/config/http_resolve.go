@@ -13,9 +13,9 @@ const minTokenLength = 20
 
 // An httpResolver turns a draft into settings.
 type httpResolver struct {
-	*parser
-	*expander
-	config *Config
+	parser   *parser
+	expander *expander
+	config   *Config
 }
 
 func (p *parser) http(f *fileDraft) {
@@ -24,8 +24,8 @@ func (p *parser) http(f *fileDraft) {
 	h := Endpoint{
 		DrainTimeout: d.drain,
 		Guarded:      d.guarded || d.oidc.line > 0,
-		CertFile:     r.locate(d.cert.text),
-		KeyFile:      r.locate(d.key.text),
+		CertFile:     r.expander.locate(d.cert.text),
+		KeyFile:      r.expander.locate(d.key.text),
 	}
 	h.AdminGuarded = h.Guarded || d.admin.text != ""
 	if (d.cert.text == "") != (d.key.text == "") {
@@ -46,7 +46,7 @@ func (p *parser) http(f *fileDraft) {
 	}
 	h.Rates = r.rates(d)
 	h.Users = r.users(d, h.OIDC)
-	h.Problem = r.problem()
+	h.Problem = r.expander.problem()
 	if h.Problem != nil {
 		p.warnf(d.line, "http cannot be served: %v", h.Problem)
 	}
@@ -55,7 +55,7 @@ func (p *parser) http(f *fileDraft) {
 
 // value returns "" for a template that lacks a variable.
 func (r httpResolver) value(t template) string {
-	if expanded, complete := r.expand(t.text); complete {
+	if expanded, complete := r.expander.expand(t.text); complete {
 		return strings.TrimSpace(expanded)
 	}
 	return ""
@@ -64,7 +64,7 @@ func (r httpResolver) value(t template) string {
 // incomplete reports whether a template lacks a variable. The caller must then deny whatever the value would have
 // limited, and not leave it open.
 func (r httpResolver) incomplete(t template) bool {
-	_, complete := r.expand(t.text)
+	_, complete := r.expander.expand(t.text)
 	return !complete
 }
 
@@ -78,7 +78,7 @@ func (r httpResolver) secret(t template) string {
 	case strings.ContainsFunc(secret, func(c rune) bool { return c <= ' ' || c > '~' }):
 		r.parser.failf(t.line, `a token is printable ASCII without spaces, and without the word "Bearer"`)
 	}
-	r.secrets.add(secret)
+	r.expander.secrets.add(secret)
 	return secret
 }
 
@@ -107,10 +107,10 @@ func (r httpResolver) addToken(h Endpoint, d *tokenDraft) []Token {
 
 func (r httpResolver) address(label string, t template) *url.URL {
 	text := r.value(t)
-	u, err := url.Parse(text)
 	if text == "" {
 		return nil
 	}
+	u, err := url.Parse(text)
 	if err != nil || !isPlainURL(u) {
 		r.parser.failf(t.line, "%s must be a plain URL that starts with https:// or http://", label)
 		return nil
@@ -154,12 +154,12 @@ func (r httpResolver) oidc(d *oidcDraft, public *url.URL) *OIDC {
 	if d.profiles != nil {
 		o.Profiles = r.claimProfiles(d.profiles)
 	}
-	switch issuer := r.address("issuer", d.issuer); {
-	case r.problem() != nil && (o.Issuer == "" || o.Audience == ""),
-		r.incomplete(d.claim),
-		len(o.Profiles) < len(d.profiles):
-		return nil
-	case o.Issuer == "" || o.Audience == "":
+	issuer := r.address("issuer", d.issuer)
+	unidentified := o.Issuer == "" || o.Audience == ""
+	switch {
+	case unidentified && r.expander.problem() != nil, r.incomplete(d.claim), len(o.Profiles) < len(d.profiles):
+		return nil // a value is missing, so no token of the provider is accepted
+	case unidentified:
 		r.parser.failf(d.line, "oidc needs an issuer, and an audience or http.publicUrl")
 	case issuer != nil && !origin.IsConfidential(issuer):
 		r.parser.failf(d.issuer.line, "the issuer must use https")

@@ -21,7 +21,8 @@ func (p *parser) json(n *yaml.Node) (wire.Value, error) { return p.appendJSON(ni
 
 func (p *parser) appendJSON(out []byte, n *yaml.Node, depth int) (_ []byte, err error) {
 	n = unalias(n)
-	if p.jsonBytes += len(n.Value) + len(`"",`); p.jsonBytes > 16*maxFileSize {
+	p.jsonBytes += len(n.Value) + len(`"",`)
+	if p.jsonBytes > 16*maxFileSize {
 		return nil, errJSONSize
 	}
 	if depth > maxJSONDepth {
@@ -41,7 +42,9 @@ func (p *parser) appendJSON(out []byte, n *yaml.Node, depth int) (_ []byte, err 
 		out = append(out, '{')
 		for i, e := range entries {
 			p.jsonBytes += len(e.name)
-			out = append(append(appendComma(out, i), wire.String(e.name)...), ':')
+			out = appendComma(out, i)
+			out = append(out, wire.String(e.name)...)
+			out = append(out, ':')
 			if out, err = p.appendJSON(out, e.value, depth+1); err != nil {
 				return nil, err
 			}

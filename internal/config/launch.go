@@ -83,7 +83,8 @@ func (s *Server) Resolve(ctx context.Context, launcher Launcher) (*Server, error
 	state := &launchState{ctx: ctx, environ: launcher.Environ, fetched: map[string]fetchResult{}}
 	x := s.deferred.expander(fetchReferences)
 	x.launch = state
-	d, p := s.deferred.written, newParser("")
+	d := s.deferred.written
+	p := newParser("")
 	d.resolveLaunch(p, x)
 	d.Launch.Arguments = d.fetchArguments(x, s.Launch.Arguments)
 	x.secrets.addLaunches(d.Launch)
@@ -95,8 +96,10 @@ func (s *Server) Resolve(ctx context.Context, launcher Launcher) (*Server, error
 		return nil, err
 	}
 	resolved := *s
-	resolved.Launch, resolved.deferred, resolved.writtenURL = d.Launch, nil, s.Launch.URL
+	resolved.Launch = d.Launch
 	resolved.Launch.Identity = s.Launch.Identity
+	resolved.deferred = nil
+	resolved.writtenURL = s.Launch.URL
 	return &resolved, nil
 }
 
@@ -119,7 +122,7 @@ func (x *expander) fetch(p piece, reference secrets.Reference) (value string, ok
 	case p.hasFallback && l.ctx.Err() == nil:
 		return x.joinPath(p.fallback)
 	}
-	if p.kind == secrets.Command { // its complaint may quote what it was given
+	if p.kind == secrets.Command { // its stderr may quote its environment
 		x.secrets.addEnviron(process.Spec{Environ: l.environ, InheritAll: true}.Inherited())
 	}
 	l.failure = &ReferenceError{p.text, p.kind, result.err}

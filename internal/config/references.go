@@ -49,7 +49,8 @@ func (x *expander) fillReference(p piece) (value string, ok bool) {
 	case !p.hasFallback:
 		return x.placeholder(referenceKey(reference)), true
 	}
-	// What the fallback lacks matters only if it is needed, so a copy takes its problems.
+	// A variable that the fallback lacks matters only if the fetch fails.
+	// So a copy of x expands it, and the copy's problems are dropped.
 	trial := *x
 	fallback, _ := trial.joinPath(p.fallback)
 	x.consulted = trial.consulted
@@ -66,7 +67,8 @@ func (x *expander) reference(p piece) (r secrets.Reference, complete bool) {
 		for _, part := range p.argument {
 			value, ok := x.fill(part)
 			r.Parts = append(r.Parts, secrets.Part{Text: value, IsValue: !part.isPlain()})
-			text, complete = text+value, complete && ok
+			text += value
+			complete = complete && ok
 			if part.isPlain() {
 				x.consultShellVariables(value)
 			}

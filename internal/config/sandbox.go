@@ -56,7 +56,7 @@ func quotedList(texts []string) string {
 // A sandboxDraft is the key sandbox, before variables are expanded.
 type sandboxDraft struct {
 	on                 bool
-	node               *yaml.Node // that turned it on
+	node               *yaml.Node // the value that set on, which may be that of the defaults
 	readable, writable []template
 	network            Network
 	hosts              []template
@@ -175,16 +175,16 @@ func (x *expander) checkLinks(path string) error {
 		return nil
 	}
 	trail, _ := state.Follow(path) // reading reports a path that leads nowhere
-	own, _ := state.Follow(x.dir)
+	configDir, _ := state.Follow(x.dir)
 	for _, folder := range x.sandbox.Write {
 		grant, err := state.Follow(folder)
 		if err != nil {
 			continue // and the server does not start
 		}
 		for _, link := range trail.Links {
-			// The config's folder is cut out of a grant that holds it.
-			isCutOut := state.IsWithin(link, own.Real) && state.IsWithin(own.Real, grant.Real)
-			if state.IsWithin(link, grant.Real) && !isCutOut {
+			// The server cannot write to the config's folder, even if that lies within a writable one.
+			protected := state.IsWithin(link, configDir.Real) && state.IsWithin(configDir.Real, grant.Real)
+			if state.IsWithin(link, grant.Real) && !protected {
 				return fmt.Errorf("its sandbox lets it replace the link %s, and so choose any file; "+
 					"name the real file, if that is what you mean", link)
 			}

@@ -57,7 +57,9 @@ func (s secretSet) addVariable(name, value string) {
 // addLaunches searches each distinct value once, since defaults and aliases repeat them in every server.
 func (s secretSet) addLaunches(launches ...Launch) {
 	type variable struct{ name, value string }
-	variables, inherited, inheritsAll := map[variable]bool{}, map[string]bool{}, false
+	variables := map[variable]bool{}
+	inherited := map[string]bool{}
+	inheritsAll := false
 	argLists := map[string][]string{}
 	for _, l := range launches {
 		s.addEmbedded(l.URL)
@@ -89,7 +91,7 @@ func (s secretSet) addLaunches(launches ...Launch) {
 	}
 }
 
-// SecretsIn returns those of an environment, such as a window's, which the config has not seen.
+// SecretsIn returns the secrets in an environment that the config was not expanded in, such as a window's.
 func SecretsIn(environ []string) []string {
 	s := secretSet{}
 	s.addEnviron(environ)

@@ -24,7 +24,8 @@ type key struct {
 // named makes a key from names that are separated by spaces.
 func named(names string, v value) key { return key{names: strings.Fields(names), value: v} }
 
-// addedLater marks a key that an earlier release did not have. That release loaded a config with a near miss of it.
+// addedLater marks a key that an earlier release did not have.
+// A config with a near miss of it loaded then, and so must still load.
 func (k key) addedLater() key {
 	k.lenient = true
 	return k

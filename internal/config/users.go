@@ -67,15 +67,15 @@ func (r httpResolver) users(d *httpDraft, provider *OIDC) Users {
 func (r httpResolver) userVariables(id identity.Identity, written pairs) userVariables {
 	values := userVariables{}
 	for name, variable := range written {
-		x := newExpander(r.path, r.secrets)
+		x := newExpander(r.parser.path, r.expander.secrets)
 		x.references = deferReferences
 		x.onMisplacedUser = func(written string) {
 			r.parser.failf(variable.value.line, "%s cannot be part of another of the variables", written)
 		}
 		if value, complete := x.expand(variable.value.text); complete {
-			r.secrets.add(value)
+			r.expander.secrets.add(value)
 		} else {
-			r.warnf(variable.value.line, "the variable %s of %s has no value: %v", name, id.Name, x.problem())
+			r.parser.warnf(variable.value.line, "the variable %s of %s has no value: %v", name, id.Name, x.problem())
 		}
 		values[name] = variable.value.text
 	}
@@ -99,7 +99,8 @@ func (c *Config) ServerFor(name string, id identity.Identity) *Server {
 	if s.deferred != nil {
 		own.deferred = new(*s.deferred)
 		own.deferred.user = &user{id, c.HTTP.Users.variables[id]}
-		x, d := own.deferred.expander(deferReferences), s.deferred.written
+		x := own.deferred.expander(deferReferences)
+		d := s.deferred.written
 		d.resolveLaunch(newParser(""), x)
 		x.problems = slices.Concat(x.problems, s.deferred.otherProblems)
 		own.Launch, own.Problem = d.Launch, x.problem()
@@ -109,7 +110,7 @@ func (c *Config) ServerFor(name string, id identity.Identity) *Server {
 	return &own
 }
 
-// Lacking returns the names of the config's tokens and subjects that lack a value of the named server, by its key.
+// Lacking returns, for each ${user:KEY} of the named server, the tokens and subjects that have no value for it.
 func (c *Config) Lacking(server string) map[string][]string {
 	names := map[string][]string{}
 	for id := range c.HTTP.Users.variables {

@@ -51,7 +51,7 @@ func (f *Follower) watch(ctx context.Context, changes chan<- struct{}) {
 		case <-ctx.Done():
 			return
 		case <-due.C:
-			names, pending = aliases(f.path), false
+			names, pending = linksAndTarget(f.path), false
 			for _, name := range names {
 				dirs.watchAbove(name)
 			}
@@ -96,8 +96,8 @@ func concerns(event fsnotify.Event, names []string) bool {
 	})
 }
 
-// aliases returns the links on the way to a file, and then its real path.
-func aliases(path string) (names []string) {
+// linksAndTarget returns the links on the way to a file, and then its real path.
+func linksAndTarget(path string) (names []string) {
 	for range maxLinks {
 		link, target := firstLink(path)
 		if link == "" {

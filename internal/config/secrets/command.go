@@ -10,17 +10,20 @@ import (
 	"patchbay/internal/downstream/process"
 )
 
-// maxComplaint is the most of a command's stderr that an error quotes.
-const maxComplaint = 2 << 10
+// maxStderr is the most of a command's stderr that an error quotes.
+const maxStderr = 2 << 10
 
 // run returns what the command prints. Nothing of its process group is left when it returns.
 func (r Reference) run(ctx context.Context, environ []string) (string, error) {
-	var stderr complaint
+	var stderr stderrHead
 	script, values := r.script()
 	spec := shell(script, len(values) > 0)
-	spec.Dir, spec.Stderr = r.Dir, &stderr
+	spec.Dir = r.Dir
+	spec.Env = values
+	spec.Stderr = &stderr
 	// A password manager needs its session and its agent, and is often found only on the login shell's PATH.
-	spec.Environ, spec.Env, spec.InheritAll, spec.Unhurried = environ, values, true, true
+	spec.Environ, spec.InheritAll = environ, true
+	spec.Unhurried = true
 	child, err := process.Start(ctx, spec)
 	if err != nil {
 		return "", err
@@ -72,21 +75,21 @@ func (r Reference) script() (script string, values map[string]string) {
 	return text.String(), values
 }
 
-// A complaint keeps the beginning of a command's stderr.
-type complaint struct {
+// A stderrHead keeps the beginning of a command's stderr.
+type stderrHead struct {
 	kept []byte
 	cut  bool
 }
 
-func (c *complaint) Write(p []byte) (int, error) {
-	room := maxComplaint - len(c.kept)
+func (c *stderrHead) Write(p []byte) (int, error) {
+	room := maxStderr - len(c.kept)
 	c.kept = append(c.kept, p[:min(room, len(p))]...)
 	c.cut = c.cut || len(p) > room
 	return len(p), nil
 }
 
 // String leaves out a line that was cut, where half a secret would get past a redactor.
-func (c *complaint) String() string {
+func (c *stderrHead) String() string {
 	whole := c.kept
 	if c.cut {
 		whole = whole[:bytes.LastIndexByte(whole, '\n')+1]
