@@ -29,7 +29,7 @@ func (t Table) holding(entry *Node) *Node {
 	return &Node{Key: t[len(t)-1], Kind: Map, Items: []*Node{entry}}
 }
 
-// removedFrom returns what else a mapping holds.
+// removedFrom returns the mapping n without the table.
 func (t Table) removedFrom(n *Node) *Node {
 	switch len(t) {
 	case 0:
@@ -70,7 +70,8 @@ func (d *Document) add(table Table, entry *Node, source string) error {
 	if err := d.CheckTable(table); err != nil {
 		return err
 	}
-	if !d.acceptText(d.syntax.add(d, table, entry, source), table, d.Root.Get(table...).With(entry.Key, entry)) {
+	text := d.syntax.add(d, table, entry, source)
+	if !d.acceptText(text, table, d.Root.Get(table...).With(entry.Key, entry)) {
 		return d.refuse("add", entry.Key)
 	}
 	return nil
@@ -116,7 +117,8 @@ func (d *Document) CheckTable(path Table) error {
 	table := d.Root
 	for _, name := range path {
 		parent := table
-		if table = parent.Get(name); table == nil {
+		table = parent.Get(name)
+		if table == nil {
 			return nil
 		}
 		if table.Kind != Map && table.Kind != Null {

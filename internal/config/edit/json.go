@@ -56,52 +56,68 @@ func jsonNode(text string, value hujson.Value) *Node {
 }
 
 func (jsonSyntax) add(d *Document, table Table, entry *Node, source string) string {
-	text, step := d.text, "  "
+	text := d.text
+	w := jsonWriter{step: "  ", entry: entry, source: source}
 	if len(d.Root.Items) > 0 {
-		step = cmp.Or(indentAt(text, d.Root.Items[0].start), step)
+		w.step = cmp.Or(indentAt(text, d.Root.Items[0].start), w.step)
 	}
-	var block func(n *Node, indent string) string
-	block = func(n *Node, indent string) string {
-		switch {
-		case n == entry && source != "":
-			return source
-		case len(n.Members()) == 0:
-			return jsonStyle.member(n)
-		}
-		members := join(n.Items, ",\n", func(item *Node) string { return indent + step + block(item, indent+step) })
-		return quote(n.Key) + ": {\n" + members + "\n" + indent + "}"
-	}
-
 	parent, member := d.Root.Get(table...), entry
 	if parent == nil {
 		parent, member = d.Root, table.holding(entry)
 	}
-	if parent.end == 0 {
-		return terminated(text) + "{\n" + step + block(member, step) + "\n}\n"
+	if parent.end == 0 { // the file has no value yet
+		return terminated(text) + "{\n" + w.step + w.block(member, w.step) + "\n}\n"
 	}
 	if parent.Kind == Null {
 		text = text[:parent.value] + "{}" + text[parent.end:]
 		parent = &Node{end: parent.value + len("{}")}
 	}
+	return w.appendMember(text, parent, member)
+}
+
+// A jsonWriter writes a new entry in the layout of the file around it.
+type jsonWriter struct {
+	step   string // one level of indentation
+	entry  *Node
+	source string // if it is not empty, the entry is written as this
+}
+
+// block writes a member, with a line for each member inside it. The first line is not indented.
+func (w jsonWriter) block(n *Node, indent string) string {
+	switch {
+	case n == w.entry && w.source != "":
+		return w.source
+	case len(n.Members()) == 0:
+		return jsonStyle.member(n)
+	}
+	inner := indent + w.step
+	members := join(n.Items, ",\n", func(item *Node) string { return inner + w.block(item, inner) })
+	return quote(n.Key) + ": {\n" + members + "\n" + indent + "}"
+}
+
+// appendMember returns text with a member added at the end of the object parent.
+func (w jsonWriter) appendMember(text string, parent, member *Node) string {
 	brace := parent.end - 1
-	outer, line := indentAt(text, brace), lineStart(text, brace)
-	ownLine := isBlank(text[line:brace])
+	line := lineStart(text, brace)
+	braceStartsLine := isBlank(text[line:brace])
 	if len(parent.Items) == 0 {
 		head := text[:brace] + "\n"
-		if ownLine {
+		if braceStartsLine {
 			head = text[:line]
 		}
-		return head + outer + step + block(member, outer+step) + "\n" + outer + text[brace:]
+		outer := indentAt(text, brace)
+		return head + outer + w.step + w.block(member, outer+w.step) + "\n" + outer + text[brace:]
 	}
 	last := parent.Items[len(parent.Items)-1]
-	if !ownLine {
+	if !braceStartsLine {
 		return text[:last.end] + ", " + jsonStyle.member(member) + text[last.end:]
 	}
 	indent := indentAt(text, last.start)
-	if last.comma > 0 {
-		return text[:line] + indent + block(member, indent) + ",\n" + text[line:]
+	written := indent + w.block(member, indent)
+	if last.comma > 0 { // the file uses trailing commas
+		return text[:line] + written + ",\n" + text[line:]
 	}
-	return text[:last.end] + "," + text[last.end:line] + indent + block(member, indent) + "\n" + text[line:]
+	return text[:last.end] + "," + text[last.end:line] + written + "\n" + text[line:]
 }
 
 func (jsonSyntax) remove(d *Document, table Table, entry *Node) (rest, source string) {

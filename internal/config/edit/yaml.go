@@ -61,7 +61,8 @@ func (yamlSyntax) parse(text string) (*Node, *textfile.Error) {
 	return yamlNode(document.Content[0], offset), nil
 }
 
-// anchorLength returns how far a value in flow style lies behind its anchor, where the library says that it begins.
+// anchorLength returns the length of the anchor, and its spaces, before a value in flow style.
+// The library gives the anchor's position as the value's.
 func anchorLength(n *yaml.Node, text string) int {
 	rest, anchored := strings.CutPrefix(text, "&"+n.Anchor+" ")
 	if !anchored || n.Style != yaml.FlowStyle {
@@ -101,16 +102,7 @@ func (yamlSyntax) add(d *Document, table Table, entry *Node, _ string) string {
 		parent, entry = d.Root, table.holding(entry)
 	}
 	if isFlow(text, parent) && (len(parent.Items) > 0 || isFlow(text, d.Root)) {
-		brace := closingBrace(text, parent)
-		at := len(strings.TrimRight(text[:brace], " \t\r\n"))
-		if strings.Contains(text[max(parent.value, lineStart(text, at)):at], " #") {
-			at = brace
-		}
-		comma := ", "
-		if len(parent.Items) == 0 || text[at-1] == ',' {
-			comma = " "
-		}
-		return text[:at] + comma + yamlStyle.member(entry) + text[at:]
+		return appendToFlow(text, parent, entry)
 	}
 	if parent == d.Root {
 		return terminated(text) + yamlBlock(entry, "", "  ")
@@ -122,8 +114,24 @@ func (yamlSyntax) add(d *Document, table Table, entry *Node, _ string) string {
 		return terminated(text[:at]) + yamlBlock(entry, outer+"  ", "  ") + text[at:]
 	}
 	last := parent.Items[len(parent.Items)-1]
-	indent, at := indentAt(text, last.start), blockEnd(d, last)
-	return terminated(text[:at]) + yamlBlock(entry, indent, cmp.Or(strings.TrimPrefix(indent, outer), "  ")) + text[at:]
+	indent := indentAt(text, last.start)
+	step := cmp.Or(strings.TrimPrefix(indent, outer), "  ")
+	at := blockEnd(d, last)
+	return terminated(text[:at]) + yamlBlock(entry, indent, step) + text[at:]
+}
+
+// appendToFlow returns text with an entry added before the closing brace of parent.
+func appendToFlow(text string, parent, entry *Node) string {
+	brace := closingBrace(text, parent)
+	at := len(strings.TrimRight(text[:brace], " \t\r\n"))
+	if strings.Contains(text[max(parent.value, lineStart(text, at)):at], " #") {
+		at = brace // the last line with text ends in a comment
+	}
+	comma := ", "
+	if len(parent.Items) == 0 || text[at-1] == ',' {
+		comma = " "
+	}
+	return text[:at] + comma + yamlStyle.member(entry) + text[at:]
 }
 
 func yamlBlock(n *Node, indent, step string) string {
