@@ -20,9 +20,11 @@ func TestSavingReplacesNothingAndTakesNoPathFromTheServer(t *testing.T) {
 	saved, err := saveBlocks(dir, "../shot", wire.Value(`[
 		{"type":"text","text":"hello"},
 		{"type":"image","mimeType":"IMAGE/PNG; x=y","data":"b25l"},
-		{"type":"resource","resource":{"uri":"file:///../../evil.sh","mimeType":"../../x.sh","blob":"dHdvIQ=="}}]`).Elements())
+		{"type":"resource","resource":{"uri":"file:///../../evil.sh","mimeType":"../../x.sh","blob":"dHdvIQ=="}}
+	]`).Elements())
 	require.NoError(t, err)
-	assert.Equal(t, map[int]string{1: filepath.Join(dir, "___shot-2.png"), 2: filepath.Join(dir, "___shot-1.bin")}, saved)
+	want := map[int]string{1: filepath.Join(dir, "___shot-2.png"), 2: filepath.Join(dir, "___shot-1.bin")}
+	assert.Equal(t, want, saved)
 	for path, want := range map[string]string{existing: "mine", saved[1]: "one", saved[2]: "two!"} {
 		data, err := os.ReadFile(path)
 		require.NoError(t, err)

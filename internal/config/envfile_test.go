@@ -43,7 +43,9 @@ PADDED=é==
 }
 
 func TestBadEnvFileIsAProblemThatQuotesNothing(t *testing.T) {
-	for _, text := range []string{"A='hunter2", "hunter2", "A B=hunter2", "oops!\nA=hunter2", "=hunter2", "A=hunter2\x00", "A=hunter2\xe9"} {
+	for _, text := range []string{
+		"A='hunter2", "hunter2", "A B=hunter2", "oops!\nA=hunter2", "=hunter2", "A=hunter2\x00", "A=hunter2\xe9",
+	} {
 		s := serverWithEnvFile(t, text)
 		require.ErrorContains(t, s.Problem, ".env: ", text)
 		assert.NotContains(t, s.Problem.Error(), "hunter2")

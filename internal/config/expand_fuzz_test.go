@@ -12,7 +12,8 @@ func FuzzExpand(f *testing.F) {
 	f.Setenv("SET", value)
 	f.Setenv("EMPTY", "")
 	for _, seed := range []string{
-		"${SET}-${env:SET}", "${EMPTY:-${SET}}/x", "${EMPTY:-~/x}", "${EMPTY:-${EMPTY:-${SET}}}", "$$${SET}", "$SET $$ ${1} ${",
+		"${SET}-${env:SET}", "${EMPTY:-${SET}}/x", "${EMPTY:-~/x}", "${EMPTY:-${EMPTY:-${SET}}}",
+		"$$${SET}", "$SET $$ ${1} ${",
 		"${EMPTY}", "${input:key}", "${workspaceFolder}", "${userHome}${/}", "${EMPTY:-\xff\n}",
 	} {
 		f.Add(seed)

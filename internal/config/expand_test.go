@@ -51,14 +51,20 @@ func TestAProblemFailsOneServerAlone(t *testing.T) {
 	const unset = "the environment variable ONE is unset or empty"
 	for keys, want := range map[string]string{
 		"command: '${ONE}', args: ['${ONE}', '${TWO}']": unset + "; the environment variable TWO is unset or empty",
-		"url: '${ONE}'":                              unset,
-		"command: x, envFile: '${ONE}/.env'":         unset,
-		"command: '${TWO:-${ONE}}'":                  unset,
-		"command: x, env: {A: '${input:1-key}'}":     "only an editor can fill in ${input:1-key}; use an environment variable in its place",
-		"command: '${keychain:a}'":                   "${keychain:a} has an unknown source; patchbay has env, file, cmd, keyring and user",
-		"command: x, cwd: '${workspaceFolder}'":      "${workspaceFolder} has a value only in a project's .vscode or .cursor folder",
-		"url: '${BROKEN}'":                           "url, with its variables expanded, must be a valid URL that starts with http://, https://, ws:// or wss://",
-		"url: 'http://h', headers: {A: '${BROKEN}'}": "header A, with its variables expanded, must not hold a line break or another control character",
+		"url: '${ONE}'":                      unset,
+		"command: x, envFile: '${ONE}/.env'": unset,
+		"command: '${TWO:-${ONE}}'":          unset,
+
+		"command: x, env: {A: '${input:1-key}'}": "only an editor can fill in ${input:1-key}; " +
+			"use an environment variable in its place",
+		"command: '${keychain:a}'": "${keychain:a} has an unknown source; " +
+			"patchbay has env, file, cmd, keyring and user",
+		"command: x, cwd: '${workspaceFolder}'": "${workspaceFolder} has a value " +
+			"only in a project's .vscode or .cursor folder",
+		"url: '${BROKEN}'": "url, with its variables expanded, " +
+			"must be a valid URL that starts with http://, https://, ws:// or wss://",
+		"url: 'http://h', headers: {A: '${BROKEN}'}": "header A, with its variables expanded, " +
+			"must not hold a line break or another control character",
 	} {
 		c := mustParse(t, "servers: {bad: {"+keys+"}, good: {command: x}}")
 		assert.EqualError(t, c.Servers[0].Problem, want, keys)

@@ -33,7 +33,8 @@ func TestHTTPSection(t *testing.T) {
 		`allowedOrigins: ["HTTPS://App.example.com:443/", "http://localhost:3000"]`,
 		"tls: {certFile: cert.pem, key: key.pem}",
 		"drainTimeout: 5s",
-		`oidc: {issuer: https://login.example.com/, scopes: "${CLAIM}", claim: "${CLAIM}", profiles: {staff: "*", support: "${PROFILE}"}}`,
+		`oidc: {issuer: https://login.example.com/, scopes: "${CLAIM}", claim: "${CLAIM}", `+
+			`profiles: {staff: "*", support: "${PROFILE}"}}`,
 	))
 	h := c.HTTP
 	assert.Equal(t, []Token{{"laptop", oneToken, ""}, {"ci-reading", anotherToken, "reading"}}, h.Tokens)

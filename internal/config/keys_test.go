@@ -17,21 +17,26 @@ func TestEachKeyReachesItsField(t *testing.T) {
 	)+"startupWait: 9s\nmaxNameLength: 16\nmaxMessageSize: 1MiB\nlogLevel: WARNING\nlogFormat: JSON\n")
 	const s = time.Second
 	assert.Equal(t, &Config{
-		Path: "c.yaml", StartupWait: 9 * s, MaxNameLength: 16, MaxMessageSize: 1 << 20, LogLevel: "warn", LogFormat: "json",
+		Path: "c.yaml", StartupWait: 9 * s, MaxNameLength: 16, MaxMessageSize: 1 << 20,
+		LogLevel: "warn", LogFormat: "json",
 		Servers: []*Server{{
 			Name: "a", MinTools: 3, Lazy: true, RateLimit: Rate{10, s},
-			Launch:      Launch{Transport: Stdio, Command: "run", Protocol: ProtocolLegacy, Inherit: []string{"A", "B"}},
+			Launch: Launch{
+				Transport: Stdio, Command: "run", Protocol: ProtocolLegacy, Inherit: []string{"A", "B"},
+			},
 			IdleTimeout: s, StartTimeout: 2 * s, ReadyWait: 3 * s, CallTimeout: 4 * s, MaxCallTime: 5 * s,
 			HealthInterval: 6 * s, HealthTimeout: 7 * s, MaxBackoff: 8 * s, StopTimeout: 10 * s,
 			Scope: ScopeShared, MaxResultSize: 8 << 20,
 		}},
-		Profiles: map[string]*Profile{}, Variables: []string{"A", "B"}, HTTP: c.HTTP, Digest: c.Digest, secrets: c.secrets,
+		Profiles: map[string]*Profile{}, Variables: []string{"A", "B"},
+		HTTP: c.HTTP, Digest: c.Digest, secrets: c.secrets,
 	}, c)
 }
 
 func TestNullLeavesTheDefault(t *testing.T) {
 	assert.Equal(t, mustServer(t, "command: run"), mustServer(t,
-		"command: run", "args:", "env:", "cwd: null", "url:", "prefix:", "callTimeout: ~", "inheritEnv:", "allow: null", "block:"))
+		"command: run", "args:", "env:", "cwd: null", "url:", "prefix:",
+		"callTimeout: ~", "inheritEnv:", "allow: null", "block:"))
 }
 
 func TestNearMissesAreErrors(t *testing.T) {
@@ -40,7 +45,8 @@ func TestNearMissesAreErrors(t *testing.T) {
 		"call_timeout": "callTimeout", "CALL-TIMEOUT": "callTimeout", "helthIntervall": "healthInterval",
 		"exclude_tools": "excludeTools", "disable": "disabled",
 	} {
-		assert.Equal(t, `c.yaml:3: unknown key "`+typed+`"; did you mean "`+meant+`"?`, parseError(t, oneServer(typed+": x")))
+		assert.Equal(t, `c.yaml:3: unknown key "`+typed+`"; did you mean "`+meant+`"?`,
+			parseError(t, oneServer(typed+": x")))
 	}
 	assert.Equal(t, `c.yaml:1: unknown key "mcp_servers"; did you mean "mcpServers"?`, parseError(t, "mcp_servers: {}"))
 	assert.Equal(t, `c.yaml:2: unknown key "blok"; did you mean "block"?`, parseError(t, "defaults:\n  blok: []"))
@@ -56,9 +62,10 @@ func TestOtherUnknownKeysAreWarnings(t *testing.T) {
 
 func TestKeysOfOtherClients(t *testing.T) {
 	c := mustParse(t, `{"$schema": "s", "inputs": [{"id": "x"}], "globalShortcut": "", "mcpServers": {"a": {
-		"command": "x", "autoApprove": [], "alwaysAllow": [], "description": "d", "dev": {}, "type": "stdio", "transport": "stdio",
+		"command": "x", "autoApprove": [], "alwaysAllow": [], "description": "d", "dev": {},
+		"type": "stdio", "transport": "stdio",
 		"timeout": 60}}}`)
-	assert.Equal(t, []string{"c.yaml:3: another client's timeout is ignored; set callTimeout, with a unit"}, c.Warnings)
+	assert.Equal(t, []string{"c.yaml:4: another client's timeout is ignored; set callTimeout, with a unit"}, c.Warnings)
 	assert.Equal(t, 5*time.Minute, c.Servers[0].CallTimeout)
 }
 
@@ -95,8 +102,10 @@ config:4: maxMessageSize: must be at least 1024`)
 }
 
 func TestAGuardThatWouldGuardNothingIsAnError(t *testing.T) {
-	assert.Contains(t, parseError(t, oneServer("command: run", "confirm: true")), `c.yaml:4: confirm: takes a list of patterns`)
-	assert.Contains(t, parseError(t, oneServer("command: run")+"block: [rm]\n"), `c.yaml:4: "block" belongs under a server`)
+	assert.Contains(t, parseError(t, oneServer("command: run", "confirm: true")),
+		`c.yaml:4: confirm: takes a list of patterns`)
+	assert.Contains(t, parseError(t, oneServer("command: run")+"block: [rm]\n"),
+		`c.yaml:4: "block" belongs under a server`)
 }
 
 func TestANearMissOfAKeyThatWasAddedLaterStillLoads(t *testing.T) {

@@ -13,14 +13,20 @@ func withOAuth(value string) string {
 
 func TestOAuthInEverySpelling(t *testing.T) {
 	t.Setenv("THE_PORT", "3118")
-	full := OAuth{ClientID: "id", ClientSecret: "hush-hush", Scopes: []string{"a", "b"}, RedirectURL: "http://localhost:3118/callback"}
+	full := OAuth{
+		ClientID: "id", ClientSecret: "hush-hush", Scopes: []string{"a", "b"},
+		RedirectURL: "http://localhost:3118/callback",
+	}
 	for value, want := range map[string]OAuth{
 		"": {}, "true": {}, "{}": {}, "oauth": {}, "false": {Off: true}, "{enabled: no, clientId: id}": {Off: true},
 		`{clientId: id, clientSecret: hush-hush, scopes: [a, b], callbackPort: "${THE_PORT}"}`:                 full,
 		`{CLIENT_ID: id, CLIENT_SECRET: hush-hush, scope: a b, redirectUri: "http://localhost:3118/callback"}`: full,
 		`{client_id: id, client_secret: hush-hush, scopes: "a, b", callback_port: 3118}`:                       full,
-		"{grant: client-credentials, clientId: id, clientSecret: hush-hush}":                                   {Machine: true, ClientID: "id", ClientSecret: "hush-hush"},
-		`{clientMetadataUrl: "https://example.com/c.json"}`:                                                    {ClientMetadataURL: "https://example.com/c.json"},
+
+		"{grant: client-credentials, clientId: id, clientSecret: hush-hush}": {
+			Machine: true, ClientID: "id", ClientSecret: "hush-hush",
+		},
+		`{clientMetadataUrl: "https://example.com/c.json"}`: {ClientMetadataURL: "https://example.com/c.json"},
 	} {
 		c := mustParse(t, withOAuth(value))
 		assert.Equal(t, want, c.Servers[0].Launch.OAuth, value)

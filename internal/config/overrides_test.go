@@ -19,9 +19,11 @@ func withOverride(override string) string {
 
 func TestArgumentsKeepTheirTypesAndDigits(t *testing.T) {
 	t.Setenv("OWNER", `a"b`)
-	cfg := mustParse(t, withOverride(`{fixed: {id: 9007199254740993, n: "7", on: yes, ok: True, at: 2026-01-02, no: null,
-        deep: [{owner: "${OWNER}"}]}}`))
-	assert.Equal(t, `{"id":9007199254740993,"n":"7","on":"yes","ok":true,"at":"2026-01-02","no":null,"deep":[{"owner":"a\"b"}]}`,
+	cfg := mustParse(t, withOverride(`{fixed: {id: 9007199254740993, n: "7", on: yes, ok: True, at: 2026-01-02,
+        no: null, deep: [{owner: "${OWNER}"}]}}`))
+	assert.Equal(t,
+		`{"id":9007199254740993,"n":"7","on":"yes","ok":true,"at":"2026-01-02","no":null,`+
+			`"deep":[{"owner":"a\"b"}]}`,
 		string(cfg.Servers[0].Overrides["find"].Fixed.Value()))
 }
 
@@ -48,7 +50,8 @@ func TestEachPersonsLaunchFetchesTheSecretsInArguments(t *testing.T) {
 	cfg, err := Parse(filepath.Join(dir, "c.yaml"),
 		[]byte(withOverride(`{fixed: {a: [1, "k=${file:key}"]}}`)+"    scope: user"))
 	require.NoError(t, err)
-	s, err := cfg.ServerFor("a", identity.OfToken("ann", "token")).Resolve(t.Context(), Launcher{Hide: func(...string) {}})
+	own := cfg.ServerFor("a", identity.OfToken("ann", "token"))
+	s, err := own.Resolve(t.Context(), Launcher{Hide: func(...string) {}})
 	require.NoError(t, err)
 	assert.Equal(t, []FetchedArgument{{"find", "a", wire.Value(`[1,"k=hush-value"]`)}}, s.Launch.Arguments)
 }
@@ -91,7 +94,8 @@ func FuzzOverride(f *testing.F) {
 				for _, fixed := range o.Fixed {
 					require.Nil(t, o.Defaults.Get(fixed.Name), "%q is both fixed and a default", fixed.Name)
 				}
-				for _, v := range []wire.Value{o.Fixed.Value(), o.Defaults.Value(), o.Annotations.Value(), o.InputSchema} {
+				values := []wire.Value{o.Fixed.Value(), o.Defaults.Value(), o.Annotations.Value(), o.InputSchema}
+				for _, v := range values {
 					if v != nil {
 						_, err := wire.ParseValue(v)
 						require.NoError(t, err, "%s", v)

@@ -32,8 +32,11 @@ func TestAMistakenProfileIsAnError(t *testing.T) {
 }
 
 func TestWhichServersAProfileHas(t *testing.T) {
-	c := mustParse(t, withProfile("{all: {}, none: {servers: []}, one: {servers: [files, spare]}, other: {servers: [spare]}}"))
-	for name, want := range map[string]bool{"": true, "all": true, "one": true, "none": false, "other": false, "removed": false} {
+	c := mustParse(t, withProfile(
+		"{all: {}, none: {servers: []}, one: {servers: [files, spare]}, other: {servers: [spare]}}"))
+	for name, want := range map[string]bool{
+		"": true, "all": true, "one": true, "none": false, "other": false, "removed": false,
+	} {
 		assert.Equal(t, want, c.Profile(name).Has("files"), name)
 	}
 	assert.Empty(t, c.UnknownProfile("one"))

@@ -41,12 +41,14 @@ func TestRates(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	checkParser(t, limit(-1), map[string]int{"0": 0, "5": 5, "5.0": 5, "-1": -1, "no limit": -1}, "-2", "1e99", "NaN", "many")
+	checkParser(t, limit(-1), map[string]int{"0": 0, "5": 5, "5.0": 5, "-1": -1, "no limit": -1},
+		"-2", "1e99", "NaN", "many")
 	checkParser(t, limit(0), map[string]int{"0": 0, "unlimited": 0}, "-1")
 }
 
 func TestEnums(t *testing.T) {
-	checkParser(t, booleans.parse, map[string]bool{"true": true, "Yes": true, "ON": true, "1": true, "no": false, "0": false}, "", "2", "-1")
+	checkParser(t, booleans.parse,
+		map[string]bool{"true": true, "Yes": true, "ON": true, "1": true, "no": false, "0": false}, "", "2", "-1")
 	checkParser(t, transports.parse, map[string]Transport{
 		"local": Stdio, "streamable-http": HTTP, "streamableHttp": HTTP, "streamable_http": HTTP,
 		"SSE": SSE, "WebSocket": WebSocket, "remote": Detect,

@@ -21,17 +21,25 @@ func TestSecrets(t *testing.T) {
 	t.Setenv("EDITOR", "nano")
 
 	for keys, want := range map[string][]string{
-		"args: ['${ANY}', '${HOME}', '${userHome}', '${DATA_DIR}', '${NOPE:-fallback}']":           {"from-any"},
-		"env: {API_KEY: aaaa, dbPassword: bbbb, PGPASSWORD: cccc, GITHUB_PAT: dddd}":               {"aaaa", "bbbb", "cccc", "dddd"},
-		"env: {MAX_TOKENS: 4096, AUTHOR: anna, KEY_FILE: /a/key, USE_AUTH: true, PASS: 1}":         nil,
-		"inheritEnv: [GH_TOKEN, EDITOR]":                                                           {"inherited"},
-		"inheritEnv: true":                                                                         {"inherited"},
+		"args: ['${ANY}', '${HOME}', '${userHome}', '${DATA_DIR}', '${NOPE:-fallback}']": {"from-any"},
+		"env: {API_KEY: aaaa, dbPassword: bbbb, PGPASSWORD: cccc, GITHUB_PAT: dddd}": {
+			"aaaa", "bbbb", "cccc", "dddd",
+		},
+		"env: {MAX_TOKENS: 4096, AUTHOR: anna, KEY_FILE: /a/key, USE_AUTH: true, PASS: 1}": nil,
+		"inheritEnv: [GH_TOKEN, EDITOR]": {"inherited"},
+		"inheritEnv: true":               {"inherited"},
 		"args: [--api-key, aaaa, --token=bbbb, --port, '8080', --no-auth, /srv, --auth, --silent]": {"aaaa", "bbbb"},
-		"args: [-e, API_KEY=aaaa, --env=TOKEN=bbbb, --header, 'X-Api-Key: cccc']":                  {"aaaa", "bbbb", "cccc"},
-		`args: [-c, 'run --token "aaaa" --verbose']`:                                               {"aaaa"},
-		"args: ['postgres://me:p%40ss@db/x'], env: {U: 'redis://:a@bc@h?sig=dddd&db=main'}":        {"p%40ss", "a@bc", "dddd", "p@ss"},
-		"url: 'https://me:aaaa@h:8080/mcp?apiKey=bbbb&page=1234'":                                  {"aaaa", "bbbb"},
-		"url: 'https://h', headers: {Authorization: Bearer aaaa, X-Team: blue}":                    {"Bearer aaaa", "aaaa", "blue"},
+		"args: [-e, API_KEY=aaaa, --env=TOKEN=bbbb, --header, 'X-Api-Key: cccc']": {
+			"aaaa", "bbbb", "cccc",
+		},
+		`args: [-c, 'run --token "aaaa" --verbose']`: {"aaaa"},
+		"args: ['postgres://me:p%40ss@db/x'], env: {U: 'redis://:a@bc@h?sig=dddd&db=main'}": {
+			"p%40ss", "a@bc", "dddd", "p@ss",
+		},
+		"url: 'https://me:aaaa@h:8080/mcp?apiKey=bbbb&page=1234'": {"aaaa", "bbbb"},
+		"url: 'https://h', headers: {Authorization: Bearer aaaa, X-Team: blue}": {
+			"Bearer aaaa", "aaaa", "blue",
+		},
 	} {
 		if !strings.HasPrefix(keys, "url") {
 			keys = "command: x, " + keys

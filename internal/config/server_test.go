@@ -73,7 +73,8 @@ servers:
 mcpServers:
   a: {command: x}
 `))
-	assert.Equal(t, []string{"b"}, names("defaults: {command: x, disabled: true}\nservers: {a: {}, b: {enabled: true}}"))
+	assert.Equal(t, []string{"b"},
+		names("defaults: {command: x, disabled: true}\nservers: {a: {}, b: {enabled: true}}"))
 }
 
 func TestTransport(t *testing.T) {

@@ -104,11 +104,17 @@ func TestSyntaxErrors(t *testing.T) {
 		{"- a\n", "c.yaml:1: the file: must be a mapping"},
 		{"logLevel: info\n---\nlogFormat: json\n", "c.yaml:3: a second YAML document"},
 		{"logLevel: info\n# caf\xe9\n", "c.yaml:2: the text is not UTF-8"},
-		{"mcpServers:\n\ta: {}\n", "c.yaml:2: invalid YAML: found character that cannot start any token; indent with spaces"},
+		{
+			"mcpServers:\n\ta: {}\n",
+			"c.yaml:2: invalid YAML: found character that cannot start any token; indent with spaces",
+		},
 		{oneServer("command: x", "cwd: y") + "   args: []\nlogLevel: info\n", "c.yaml:5: invalid YAML"},
 		{oneServer("command: x", "block: [*_delete]", "cwd: y"), "c.yaml:4: invalid YAML: unknown anchor; put"},
 		{oneServer("command: x", "block: [*]", "cwd: y"), "c.yaml:4: invalid YAML: unknown anchor; put"},
-		{oneServer("command: x", "args: [${A}]", "cwd: y"), "c.yaml:4: invalid YAML: did not find expected ',' or ']'; close"},
+		{
+			oneServer("command: x", "args: [${A}]", "cwd: y"),
+			"c.yaml:4: invalid YAML: did not find expected ',' or ']'; close",
+		},
 		{"```json\n{}\n```\n", "c.yaml:1: invalid YAML: remove the ``` lines"},
 		{oneServer("command:\u00a0x", "cwd: y"), "no-break spaces"},
 		{`{"a":` + strings.Repeat("[", maxFileSize-10), "c.yaml:1: more than 10000 brackets are open"},
@@ -116,7 +122,10 @@ func TestSyntaxErrors(t *testing.T) {
 		{oneServer("command: x", "command: y"), `c.yaml:4: duplicate key "command", first on line 3`},
 		{"{\n\"servers\": {}\n\"inputs\": []}", "c.yaml:3: invalid JSON"},
 		{"{\n\"servers\": {\n", "c.yaml:2: invalid JSON"},
-		{"{\n\"cwd\": \"C:\\Users\"}", `c.yaml:2: invalid JSON: text needs double quotes on one line, with each \ written as \\`},
+		{
+			"{\n\"cwd\": \"C:\\Users\"}",
+			`c.yaml:2: invalid JSON: text needs double quotes on one line, with each \ written as \\`,
+		},
 		{"{\"inputs\": [],\n\"inputs\": []}", `c.yaml:2: duplicate key "inputs", first on line 1`},
 	} {
 		assert.Contains(t, parseError(t, tt.text), tt.want)

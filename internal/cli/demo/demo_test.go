@@ -64,21 +64,40 @@ func TestToolsAnswerAClient(t *testing.T) {
 		{"time", "now", args{"zone": "Asia/Tokyo"}, "JST (UTC+09:00)", false},
 		{"time", "now", nil, "UTC (UTC+00:00)", false},
 		{"time", "now", args{"zone": "Mars/Olympus"}, `unknown time zone "Mars/Olympus"`, true},
-		{"time", "convert", args{"time": "2026-07-01 09:30", "from": "Europe/Paris", "to": "Asia/Kolkata"}, "is Wednesday 2026-07-01 13:00:00 IST (UTC+05:30)", false},
-		{"time", "convert", args{"time": "2026-01-01T01:00:05", "from": "UTC", "to": "America/New_York"}, "is Wednesday 2025-12-31 20:00:05 EST", false},
-		{"time", "convert", args{"time": "2026-03-29 02:30", "from": "Europe/Paris", "to": "UTC"}, "clocks in Europe/Paris skip 2026-03-29 02:30", true},
-		{"time", "convert", args{"time": "teatime", "from": "UTC", "to": "UTC"}, `cannot read the time "teatime"`, true},
+		{
+			"time", "convert", args{"time": "2026-07-01 09:30", "from": "Europe/Paris", "to": "Asia/Kolkata"},
+			"is Wednesday 2026-07-01 13:00:00 IST (UTC+05:30)", false,
+		},
+		{
+			"time", "convert", args{"time": "2026-01-01T01:00:05", "from": "UTC", "to": "America/New_York"},
+			"is Wednesday 2025-12-31 20:00:05 EST", false,
+		},
+		{
+			"time", "convert", args{"time": "2026-03-29 02:30", "from": "Europe/Paris", "to": "UTC"},
+			"clocks in Europe/Paris skip 2026-03-29 02:30", true,
+		},
+		{
+			"time", "convert", args{"time": "teatime", "from": "UTC", "to": "UTC"},
+			`cannot read the time "teatime"`, true,
+		},
 		{"time", "convert", args{"time": "09:30", "from": "Here", "to": "UTC"}, `"Here"`, true},
 		{"time", "convert", args{"time": "09:30", "from": "UTC", "to": "There"}, `"There"`, true},
 		{"time", "convert", args{"time": "09:30", "to": "UTC"}, "from", true},
-		{"text", "count", args{"text": "café au lait\r\nto go"}, "lines: 2\nwords: 5\ncharacters: 19\nbytes: 20", false},
+		{
+			"text", "count", args{"text": "café au lait\r\nto go"},
+			"lines: 2\nwords: 5\ncharacters: 19\nbytes: 20", false,
+		},
 		{"text", "count", args{"text": ""}, "lines: 0\nwords: 0", false},
-		{"text", "hash", args{"text": "abc"}, "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad", false},
+		{
+			"text", "hash", args{"text": "abc"},
+			"ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad", false,
+		},
 		{"text", "hash", args{"text": "abc", "algorithm": "md5"}, "900150983cd24fb0d6963f7d28e17f72", false},
 		{"text", "hash", args{"text": "abc", "algorithm": "crc"}, "algorithm", true},
 	} {
 		t.Run(tt.tool, func(t *testing.T) {
-			result, err := clients[tt.server].CallTool(t.Context(), mcp.CallToolRequest{Params: mcp.CallToolParams{Name: tt.tool, Arguments: tt.args}})
+			request := mcp.CallToolRequest{Params: mcp.CallToolParams{Name: tt.tool, Arguments: tt.args}}
+			result, err := clients[tt.server].CallTool(t.Context(), request)
 			require.NoError(t, err)
 			require.Len(t, result.Content, 1)
 			assert.Contains(t, mcp.GetTextFromContent(result.Content[0]), tt.want)

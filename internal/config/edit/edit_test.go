@@ -26,23 +26,32 @@ func TestAdd(t *testing.T) {
 		syntax     Syntax
 		text, want string
 	}{
-		"YAML, only comments":    {nil, "# hi", "# hi\ns:\n  n:\n    c: x\n"},
-		"YAML, no table":         {nil, "---\nk: 1\n", "---\nk: 1\ns:\n  n:\n    c: x\n"},
-		"YAML, null":             {nil, "s:\nk: 1\n", "s:\n  n:\n    c: x\nk: 1\n"},
-		"YAML, tilde":            {nil, "s: ~ # none\n", "s: # none\n  n:\n    c: x\n"},
-		"YAML, empty flow":       {nil, "s: { }", "s:\n  n:\n    c: x\n"},
-		"YAML, flow":             {nil, "s: {é: {c: \"}\"}} # }\n", "s: {é: {c: \"}\"}, n: {c: x}} # }\n"},
-		"YAML, flow on lines":    {nil, "s: {\n  a: 1 # one\n}\n", "s: {\n  a: 1 # one\n, n: {c: x}}\n"},
-		"YAML, all flow":         {nil, "{s: {}}\n", "{s: { n: {c: x}}}\n"},
-		"YAML, four spaces":      {nil, "s:\n    a: 1\n\n# k\nk: 1\n", "s:\n    a: 1\n    n:\n        c: x\n\n# k\nk: 1\n"},
-		"YAML, block text":       {nil, "s:\n  a: |\n    # text\n", "s:\n  a: |\n    # text\n  n:\n    c: x\n"},
-		"YAML, CR":               {nil, "s:\r  a: 1\r", "s:\r  a: 1\r  n:\r    c: x\r"},
-		"YAML, mixed endings":    {nil, "s:\r\n  a: 1\n", "s:\r\n  a: 1\n  n:\n    c: x\n"},
-		"JSON, only comments":    {nil, "// hi", "// hi\n{\n  \"s\": {\n    \"n\": {\n      \"c\": \"x\"\n    }\n  }\n}\n"},
-		"JSON, one line":         {nil, `{"s":{"a":1}}`, `{"s":{"a":1, "n": {"c": "x"}}}`},
-		"JSON, null":             {nil, "{\n\t\"s\": null\n}", "{\n\t\"s\": {\n\t\t\"n\": {\n\t\t\t\"c\": \"x\"\n\t\t}\n\t}\n}"},
-		"JSON, trailing comment": {nil, "{\"s\": {\n  \"a\": 1 // one\n}}", "{\"s\": {\n  \"a\": 1, // one\n  \"n\": {\n    \"c\": \"x\"\n  }\n}}"},
-		"TOML, dotted keys":      {TOML, "s.a.c = 1\nk = 1", "s.a.c = 1\nk = 1\n\n[s.n]\nc = \"x\"\n"},
+		"YAML, only comments": {nil, "# hi", "# hi\ns:\n  n:\n    c: x\n"},
+		"YAML, no table":      {nil, "---\nk: 1\n", "---\nk: 1\ns:\n  n:\n    c: x\n"},
+		"YAML, null":          {nil, "s:\nk: 1\n", "s:\n  n:\n    c: x\nk: 1\n"},
+		"YAML, tilde":         {nil, "s: ~ # none\n", "s: # none\n  n:\n    c: x\n"},
+		"YAML, empty flow":    {nil, "s: { }", "s:\n  n:\n    c: x\n"},
+		"YAML, flow":          {nil, "s: {é: {c: \"}\"}} # }\n", "s: {é: {c: \"}\"}, n: {c: x}} # }\n"},
+		"YAML, flow on lines": {nil, "s: {\n  a: 1 # one\n}\n", "s: {\n  a: 1 # one\n, n: {c: x}}\n"},
+		"YAML, all flow":      {nil, "{s: {}}\n", "{s: { n: {c: x}}}\n"},
+		"YAML, four spaces": {
+			nil, "s:\n    a: 1\n\n# k\nk: 1\n", "s:\n    a: 1\n    n:\n        c: x\n\n# k\nk: 1\n",
+		},
+		"YAML, block text":    {nil, "s:\n  a: |\n    # text\n", "s:\n  a: |\n    # text\n  n:\n    c: x\n"},
+		"YAML, CR":            {nil, "s:\r  a: 1\r", "s:\r  a: 1\r  n:\r    c: x\r"},
+		"YAML, mixed endings": {nil, "s:\r\n  a: 1\n", "s:\r\n  a: 1\n  n:\n    c: x\n"},
+		"JSON, only comments": {
+			nil, "// hi", "// hi\n{\n  \"s\": {\n    \"n\": {\n      \"c\": \"x\"\n    }\n  }\n}\n",
+		},
+		"JSON, one line": {nil, `{"s":{"a":1}}`, `{"s":{"a":1, "n": {"c": "x"}}}`},
+		"JSON, null": {
+			nil, "{\n\t\"s\": null\n}", "{\n\t\"s\": {\n\t\t\"n\": {\n\t\t\t\"c\": \"x\"\n\t\t}\n\t}\n}",
+		},
+		"JSON, trailing comment": {
+			nil, "{\"s\": {\n  \"a\": 1 // one\n}}",
+			"{\"s\": {\n  \"a\": 1, // one\n  \"n\": {\n    \"c\": \"x\"\n  }\n}}",
+		},
+		"TOML, dotted keys": {TOML, "s.a.c = 1\nk = 1", "s.a.c = 1\nk = 1\n\n[s.n]\nc = \"x\"\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			doc := parse(t, c.syntax, c.text)
@@ -57,7 +66,9 @@ func TestRemove(t *testing.T) {
 		syntax     Syntax
 		text, want string
 	}{
-		"YAML, comments":     {nil, "s:\n  # n\n  n:\n    c: x\n    # d: y\n\n  # a\n  a: 1\n", "s:\n  # n\n\n  # a\n  a: 1\n"},
+		"YAML, comments": {
+			nil, "s:\n  # n\n  n:\n    c: x\n    # d: y\n\n  # a\n  a: 1\n", "s:\n  # n\n\n  # a\n  a: 1\n",
+		},
 		"YAML, last":         {nil, "s:\n  n: {\n    c: x\n  }\n# k\nk: 1\n", "s:\n# k\nk: 1\n"},
 		"YAML, flow":         {nil, "s: {n: {c: x}, a: 1}\n", "s: {a: 1}\n"},
 		"YAML, flow comment": {nil, "s: {\n  n: 1,\n  # a\n  a: 1\n}\n", "s: {\n  # a\n  a: 1\n}\n"},
@@ -83,14 +94,17 @@ func TestEditsThatWouldDamageAreRefused(t *testing.T) {
 	require.ErrorContains(t, inline.Add(Table{"s"}, "m", server), "by hand")
 	require.ErrorContains(t, inline.Remove(Table{"s"}, "n"), "by hand")
 	assert.False(t, inline.Changed())
-	require.ErrorContains(t, parse(t, nil, "k: &k {}\ns: *k\n").Add(Table{"s"}, "n", server), "file:2: s must be a mapping")
+	require.ErrorContains(t, parse(t, nil, "k: &k {}\ns: *k\n").Add(Table{"s"}, "n", server),
+		"file:2: s must be a mapping")
 }
 
 func TestAnyTextSurvives(t *testing.T) {
-	texts := Strings("", " ", "true", "No", "1e3", "007", "0x1f", "~", "-", "a: b", "#", "*", "${A}", "\"'\\", "a\nb", "\x1b", "\x7f", "\u0085", "\u2028", "😀", "2026-01-01", "<<")
+	texts := Strings("", " ", "true", "No", "1e3", "007", "0x1f", "~", "-", "a: b", "#", "*", "${A}",
+		"\"'\\", "a\nb", "\x1b", "\x7f", "\u0085", "\u2028", "😀", "2026-01-01", "<<")
 	for _, syntax := range []Syntax{JSON, YAML, TOML} {
 		for _, text := range texts.Values() {
-			assert.NoError(t, parse(t, syntax, "").Add(Table{"s"}, text, Object().With("a", String(text)).With("b", Strings(text))), "%T %q", syntax, text)
+			value := Object().With("a", String(text)).With("b", Strings(text))
+			assert.NoError(t, parse(t, syntax, "").Add(Table{"s"}, text, value), "%T %q", syntax, text)
 		}
 	}
 }

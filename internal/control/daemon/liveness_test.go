@@ -102,7 +102,8 @@ func TestAWindowThatSleptGivesItsDaemonTimeToAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		daemon, conn := newPeer(t)
 		client, stdio := newPeer(t)
-		relay := Relay{MaxMessageSize: 1 << 10, Join: func(context.Context) (io.ReadWriteCloser, error) { return conn, nil }}
+		join := func(context.Context) (io.ReadWriteCloser, error) { return conn, nil }
+		relay := Relay{MaxMessageSize: 1 << 10, Join: join}
 		ended := make(chan error)
 		go func() { ended <- relay.Serve(t.Context(), stdio, stdio) }()
 		t.Cleanup(func() { assert.NoError(t, <-ended) })

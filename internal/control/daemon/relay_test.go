@@ -101,7 +101,8 @@ func TestTheEndOfInputIsSeenFromAClientThatHasStoppedReading(t *testing.T) {
 		in, requests := io.Pipe()
 		unread, out := io.Pipe()
 		defer unread.Close()
-		relay := Relay{MaxMessageSize: 1 << 10, Join: func(context.Context) (io.ReadWriteCloser, error) { return conn, nil }}
+		join := func(context.Context) (io.ReadWriteCloser, error) { return conn, nil }
+		relay := Relay{MaxMessageSize: 1 << 10, Join: join}
 		ended := make(chan error, 1)
 		go func() { ended <- relay.Serve(t.Context(), in, out) }()
 		go func() {
