@@ -24,6 +24,16 @@ type offers struct {
 	hadNewHeaders bool
 }
 
+func (o *offers) add(f *downstream.Failure) {
+	o.count++
+	if f.TooLate { // no server has turned this request away
+		return
+	}
+	o.hadNewToken = o.hadNewToken || downstream.Denied(f)
+	o.hadNewSession = o.hadNewSession || sessionLost(f)
+	o.hadNewHeaders = o.hadNewHeaders || headersRefused(f)
+}
+
 // judge is the delivery rule. A request is offered again only on proof that it never ran, and only when
 // a connection or an HTTP/2 stream let it down, or a pause held it back. A server that turns it away gets it once
 // more for each of three reasons: its token, its session or its mirrored headers have since been replaced.
@@ -31,6 +41,8 @@ func judge(f *downstream.Failure, earlier offers) (offerAgain bool) {
 	switch {
 	case f.Sent || earlier.count+1 >= maxOffers:
 		return false
+	case f.TooLate:
+		return true
 	case downstream.Denied(f):
 		return errors.Is(f, oauth.ErrRenewed) && !earlier.hadNewToken
 	case sessionLost(f):
@@ -122,10 +134,7 @@ func (d *Delivery) Send(ctx context.Context, c *call.Call) (reply call.Reply, ag
 	if !judge(failure, d.offers) {
 		return d.Fail(ctx, c, d.link.explain(failure)), false
 	}
-	d.offers.count++
-	d.offers.hadNewToken = d.offers.hadNewToken || downstream.Denied(failure)
-	d.offers.hadNewSession = d.offers.hadNewSession || sessionLost(failure)
-	d.offers.hadNewHeaders = d.offers.hadNewHeaders || headersRefused(failure)
+	d.offers.add(failure)
 	d.arrived = time.Now()
 	if failure.Broken {
 		d.broken = d.link

@@ -1,12 +1,15 @@
 package supervisor
 
 import (
+	"errors"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"patchbay/internal/call"
+	"patchbay/internal/downstream"
 )
 
 func TestOnlyCallsThatADeadServerNeverReadGoToItsSuccessor(t *testing.T) {
@@ -106,4 +109,30 @@ func TestATimeoutCancelsOneCallAndLeavesTheRest(t *testing.T) {
 		assert.Len(t, r.received(call.Cancelled), 1)
 		assert.Len(t, r.started(), 1)
 	})
+}
+
+func TestACallDoesNotInheritTheRefusalThatEndedItsConnection(t *testing.T) {
+	for name, refusal := range map[string]error{
+		"login":   &downstream.Denial{Cause: errors.New("answered HTTP 401 to another call")},
+		"session": downstream.ErrSessionExpired,
+	} {
+		t.Run(name, func(t *testing.T) {
+			bubble(t, func(t *testing.T, r *rig) {
+				r.begin()
+				var d Delivery
+				defer d.End()
+				c := r.newCall(job{})
+				for range 2 {
+					require.NoError(t, d.Await(r.ctx, r.Instance, c))
+					d.link.Seal(refusal)
+					_, again := d.Send(r.ctx, c)
+					require.True(t, again)
+				}
+				require.NoError(t, d.Await(r.ctx, r.Instance, c))
+				reply, _ := d.Send(r.ctx, c)
+				assert.Equal(t, call.Answered, reply.Outcome)
+				assert.Len(t, r.received(call.ToolsCall), 1)
+			})
+		})
+	}
 }

@@ -31,6 +31,8 @@ type Failure struct {
 	Sent bool
 	// Broken is set when the connection is to blame, so that another could do better.
 	Broken bool
+	// TooLate is set when the connection had ended before the request came. Cause is then about something else.
+	TooLate bool
 	// Unprocessed is set when an HTTP/2 server refused the request before processing it.
 	// The connection is still good, and can be offered the request again.
 	Unprocessed bool
@@ -65,7 +67,7 @@ func (c *Conn) Call(ctx context.Context, r Request) (call.Reply, *Failure) {
 	}
 	p, err := c.register(r)
 	if err != nil {
-		return call.Reply{}, &Failure{Cause: err, Broken: true}
+		return call.Reply{}, &Failure{Cause: err, Broken: true, TooLate: true}
 	}
 	heard := c.Heard()
 	request := c.transport.request(p, p.message())
