@@ -21,7 +21,7 @@ type address interface {
 	certain(*instances.CallerScope) bool
 	locate(*instances.View) (registry.Route, bool)
 	// missing answers a request whose address leads nowhere. It also returns what is hidden there, if anything.
-	missing(*instances.View) (call.Reply, Target)
+	missing(*instances.CallerScope) (call.Reply, Target)
 	// rewrite returns the params in the server's terms, and restore the reply in the client's.
 	rewrite(Route, wire.Object) wire.Object
 	restore(Route, call.Reply) call.Reply
@@ -71,23 +71,14 @@ func (a *nameAddress) certain(scope *instances.CallerScope) bool {
 func (a *nameAddress) locate(v *instances.View) (registry.Route, bool) { return v.Find(a.kind, a.name) }
 
 // A client must not be able to tell a hidden tool from a missing one.
-func (a *nameAddress) missing(v *instances.View) (call.Reply, Target) {
+func (a *nameAddress) missing(scope *instances.CallerScope) (call.Reply, Target) {
+	v := scope.View()
 	text := fmt.Sprintf("unknown %s %.200q", strings.TrimSuffix(catalog.Kinds[a.kind].Member, "s"), a.name)
 	if source, ok := v.Prefixed(a.name); ok && v.Sources[source].Catalog == nil {
-		in := v.Instances[source]
-		in.Wake()
-		now := in.Status()
-		why := strings.TrimSuffix(fmt.Sprintf("%q is %s: %s", now.Name, now.State, now.LastError), ": ")
-		if now.State == status.NeedsLogin && now.LastError != "" { // which then names the state itself
-			why = fmt.Sprintf("%q %s", now.Name, now.LastError)
-		}
-		reply := call.Failf(mcp.INVALID_PARAMS, "%s; server %s", text, why)
-		reply.Outcome = call.NotDelivered
-		reply.Cause, _, _ = strings.Cut("Server "+why, "\n") // the rest is its stderr
-		if now.State == status.NeedsLogin {
-			reply.NeedsLogin = now.Name
-		}
-		return reply, Target{Settings: v.Sources[source].Settings}
+		member := scope.Members[source]
+		member.Instance.Wake()
+		// The instance's own Status changes a moment after the scope's, and could still say that it is starting.
+		return neverListed(text, member.Status), Target{Settings: member.Settings}
 	}
 	if nearest := v.Nearest(a.kind, a.name); len(nearest) > 0 {
 		text += "; the nearest are " + strings.Join(nearest, ", ")
@@ -101,6 +92,21 @@ func (a *nameAddress) missing(v *instances.View) (call.Reply, Target) {
 	target := routeIn(v, route).Target
 	reply.Outcome, reply.Cause = call.Denied, ruleThatHides(route.Hidden, target, a.caller)
 	return reply, target
+}
+
+// neverListed answers a request for a name of a server that has no catalog, and says what is wrong with the server.
+func neverListed(text string, server status.Server) call.Reply {
+	why := strings.TrimSuffix(fmt.Sprintf("%q is %s: %s", server.Name, server.State, server.LastError), ": ")
+	if server.State == status.NeedsLogin && server.LastError != "" { // which then names the state itself
+		why = fmt.Sprintf("%q %s", server.Name, server.LastError)
+	}
+	reply := call.Failf(mcp.INVALID_PARAMS, "%s; server %s", text, why)
+	reply.Outcome = call.NotDelivered
+	reply.Cause, _, _ = strings.Cut("Server "+why, "\n") // the rest is its stderr
+	if server.State == status.NeedsLogin {
+		reply.NeedsLogin = server.Name
+	}
+	return reply
 }
 
 func ruleThatHides(why registry.Reason, target Target, caller *call.Caller) string {
@@ -159,7 +165,7 @@ func (a *uriAddress) locate(v *instances.View) (registry.Route, bool) {
 	return v.Unlisted(a.uri)
 }
 
-func (a *uriAddress) missing(*instances.View) (call.Reply, Target) {
+func (a *uriAddress) missing(*instances.CallerScope) (call.Reply, Target) {
 	data := wire.Object{wire.Field("uri", wire.String(a.uri))}.Value()
 	missing := &wire.Error{Code: mcp.RESOURCE_NOT_FOUND, Message: "no server has this resource", Data: data}
 	reply := call.Fail(missing)

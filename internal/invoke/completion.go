@@ -29,11 +29,11 @@ func (iv *Invoker) completionAddressOf(c *call.Call) (address, *wire.Error) {
 	return nil, wire.Errorf(mcp.INVALID_PARAMS, `"ref" must be of type ref/prompt or ref/resource`)
 }
 
-func (a *completionAddress) missing(v *instances.View) (call.Reply, Target) {
+func (a *completionAddress) missing(scope *instances.CallerScope) (call.Reply, Target) {
 	if template, ok := a.address.(*uriAddress); ok {
 		return call.Failf(mcp.INVALID_PARAMS, "unknown resource template %.200q", template.uri), Target{}
 	}
-	return a.address.missing(v)
+	return a.address.missing(scope)
 }
 
 func (a *completionAddress) rewrite(route Route, params wire.Object) wire.Object {

@@ -84,10 +84,11 @@ func (inv *invocation) resolve(ctx context.Context, c *call.Call) *refusal {
 	if err != nil {
 		return &refusal{reply: call.Fail(err)}
 	}
-	view := inv.invoker.instances.Await(ctx, c.Caller, address.certain).View()
+	scope := inv.invoker.instances.Await(ctx, c.Caller, address.certain)
+	view := scope.View()
 	found, ok := address.locate(view)
 	if !ok {
-		reply, hidden := address.missing(view)
+		reply, hidden := address.missing(scope)
 		if inv.delivery.MayHaveArrived() {
 			reply = call.Unsent(c.Method, c.Params, "The call no longer leads to a server")
 		}

@@ -109,7 +109,7 @@ func (a *taskAddress) locate(v *instances.View) (registry.Route, bool) {
 	return registry.Route{Source: source, Key: a.task.ID}, source >= 0
 }
 
-func (a *taskAddress) missing(*instances.View) (call.Reply, Target) {
+func (a *taskAddress) missing(*instances.CallerScope) (call.Reply, Target) {
 	return call.Failf(mcp.INVALID_PARAMS, "unknown task %.200q", a.id), Target{}
 }
 
