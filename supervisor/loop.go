@@ -159,10 +159,10 @@ func (l *loop) onAttemptEnded(err error) {
 	l.next.State, l.next.Since = status.Ready, time.Now()
 	tools := len(attempt.catalog.Items(catalog.Tools))
 	l.opts.Log.Info("ready", "era", l.era, "tools", tools, "took", l.next.StartTime.Round(time.Millisecond))
-	l.adopt(attempt.catalog)
-	if place := attempt.link.place; place != nil {
+	if place := attempt.link.place; place != nil { // before any call can come, or its use would not count
 		close(place.ready)
 	}
+	l.adopt(attempt.catalog)
 	l.catchUp()
 	l.sendOutcome(nil)
 	l.watchIdleness()
