@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -190,4 +191,16 @@ func TestCommandsStartOnlyTheServersThatTheyNeed(t *testing.T) {
 
 	r.succeed("check", "other")
 	assert.Equal(t, "found\n", r.succeed("call", "my_a__alike"))
+}
+
+func TestACallThatItsPrefixMisledWarnsOfTheConfigOnce(t *testing.T) {
+	r := newRig(t)
+	r.child("a", legacy)
+	r.child("b", legacy).AddTool("a__other", func(c *mcptest.Call) { c.Reply(mcptest.Text("b has it")) })
+	r.settings["history"] = 5
+	r.succeed("tools")
+
+	output := r.succeed("call", "a__other")
+	assert.Contains(t, output, "b has it")
+	assert.Equal(t, 1, strings.Count(output, "another program's setting"), output)
 }

@@ -11,7 +11,7 @@ import (
 	"patchbay/internal/mcptest"
 )
 
-func TestAWaitingCallGetsProgressThatSaysWhatToDo(t *testing.T) {
+func TestAWaitingCallGetsProgressThatNamesTheNextStep(t *testing.T) {
 	fronts := map[string]front{
 		"legacy stdio": {"stdio", legacy}, "modern stdio": {"stdio", modern},
 		"legacy http": {"http", legacy}, "modern http": {"http", modern},
@@ -50,7 +50,7 @@ func TestAWaitingCallGetsProgressThatSaysWhatToDo(t *testing.T) {
 	})
 }
 
-func TestACallThatNobodyApprovesInTimeSaysWhatToDo(t *testing.T) {
+func TestACallThatNobodyApprovesInTimeNamesTheNextStep(t *testing.T) {
 	r := newRig(t)
 	s := r.child("a", legacy, object{"confirm": []string{"echo"}, "confirmTimeout": "1h"})
 	r.save()

@@ -40,7 +40,7 @@ func TestPageSaysThatPatchbayHasEndedWhereverTheReaderIs(t *testing.T) {
 	s.check(`inSight($("#notices .bad")) && document.title.startsWith("No patchbay is running")`)
 }
 
-func TestPageSaysWhatToDoWhenTheUIIsRestarted(t *testing.T) {
+func TestPageNamesTheNextStepWhenTheUIIsRestarted(t *testing.T) {
 	s := newStage(t)
 	s.child("a", nil)
 	s.open()

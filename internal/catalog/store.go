@@ -30,6 +30,14 @@ type Store struct {
 	Redactor *redact.Redactor
 }
 
+// Dir returns where catalogs are saved, or "" if there is no state directory.
+func Dir(stateDir string) string {
+	if stateDir == "" {
+		return ""
+	}
+	return filepath.Join(stateDir, "catalogs")
+}
+
 // Key names a saved catalog by what can change it.
 type Key struct {
 	// Server is the digest of how the server is launched.

@@ -38,6 +38,7 @@ func (a *app) loadShellConfig() (*config.Config, error) {
 func (a *app) connect(
 	cmd *cobra.Command, cfg *config.Config, shell *call.Shell, prepare func(*terminalClient) error,
 ) (*terminalClient, error) {
+	reportWarnings(cmd, cfg)
 	open := a.openOwn
 	if a.shared {
 		open = a.openShared
@@ -74,7 +75,6 @@ func (a *app) openShared(cmd *cobra.Command, cfg *config.Config, shell *call.She
 	if err != nil {
 		return nil, fmt.Errorf("this command cannot use the daemon: %w", err)
 	}
-	reportWarnings(cmd, cfg)
 	return newTerminalClient(cmd, conn, func() { conn.Close() }), nil
 }
 
