@@ -144,6 +144,29 @@ func TestEachIdentityLogsInAndOutThroughTheTool(t *testing.T) {
 	})
 }
 
+func TestAProfileOfPatternsLetsAPersonLogInToTheServersThatTheyFit(t *testing.T) {
+	r := newRig(t)
+	tm := newTeam(r)
+	r.settings["profiles"] = object{
+		"any":     object{"allow": []string{"*__ech*"}},
+		"word":    object{"allow": []string{"*echo*"}},
+		"among":   object{"allow": []string{"{a,b}__echo"}},
+		"others":  object{"allow": []string{"{b,c}__*", "b*", "*b__echo"}},
+		"blocked": object{"allow": []string{"*__ech*"}, "block": []string{"a__*"}},
+	}
+	address := tm.listen()
+	for _, profile := range []string{"others", "blocked"} {
+		reply := r.as("ann", address+"/"+profile, modern).Call(loginTool, object{"server": "a"})
+		assert.Equal(t, invalidParams, reply.Code(), profile)
+	}
+	for _, profile := range []string{"word", "among"} {
+		assert.NotEmpty(t, tm.link(r.as("ann", address+"/"+profile, modern)), profile)
+	}
+	ann := r.as("ann", address+"/any", modern)
+	tm.logIn(ann, "anns")
+	assert.Equal(t, []string{"a__echo"}, toolNames(ann))
+}
+
 func TestACallWithoutALoginGetsALinkByElicitationAndThenRuns(t *testing.T) {
 	each(t, eras, func(t *testing.T, r *rig, era era) {
 		tm := newTeam(r)

@@ -47,8 +47,21 @@ func admitsByPrefix(profile *config.Profile, source Source) bool {
 	if permits(profile, stem, stem) {
 		return true
 	}
-	hasPrefix := func(pattern *glob.Pattern) bool { return strings.HasPrefix(pattern.String(), stem) }
-	return source.Catalog == nil && slices.ContainsFunc(profile.Filter.Allow, hasPrefix)
+	// One person's instance is not listed until that person has logged in, so they must be able to see it before.
+	personal := !source.Settings.Launch.Identity.IsOperator()
+	return source.Catalog == nil && slices.ContainsFunc(profile.Filter.Allow, func(pattern *glob.Pattern) bool {
+		return strings.HasPrefix(pattern.String(), stem) || personal && coversPrefix(pattern.String(), stem)
+	})
+}
+
+// coversPrefix reports whether the part of a pattern that stands for the server fits a stem, such as "wiki__".
+func coversPrefix(pattern, stem string) bool {
+	server, _, hasServer := strings.Cut(pattern, separator)
+	if !hasServer {
+		return strings.HasPrefix(pattern, "*")
+	}
+	compiled, err := glob.Compile(server + separator)
+	return err == nil && compiled.Match(stem)
 }
 
 // Shows reports whether the caller may know of a source at all.
