@@ -226,6 +226,16 @@ func TestAMachineNeedsNoLoginCommand(t *testing.T) {
 	assert.NotContains(t, string(saved), oauthtest.ClientSecret)
 }
 
+func TestAMachineWithAWrongSecretIsToldToCheckIt(t *testing.T) {
+	r := newRig(t)
+	r.hosted(back{"http", modern}, object{"oauth": object{
+		"grant": "client_credentials", "clientId": oauthtest.ClientID, "clientSecret": "a wrong secret",
+	}})
+	output, status := r.run("check")
+	assert.Equal(t, 1, status)
+	assert.Contains(t, output, "Next: It logs in as a machine, so check the clientId, clientSecret")
+}
+
 func TestADamagedLoginIsKeptUntilTheNext(t *testing.T) {
 	r := newRig(t)
 	r.hosted(back{"http", legacy})

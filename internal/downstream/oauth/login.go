@@ -73,8 +73,8 @@ func (a *Account) loginAsPerson(ctx context.Context, before record, person Perso
 			return err
 		}
 		if asked.Login.RefreshToken == "" && !asked.Login.ExpiresAt.IsZero() {
-			person.Warn("the issuer gave no refresh token, so this login will expire; " +
-				"some give one only for a parameter under oauth.params, such as access_type: offline")
+			person.Warn("the issuer gave no refresh token, so this login will expire; some give one only for a " +
+				"parameter under oauth.params, such as prompt: consent or access_type: offline")
 		}
 		return keep(asked.Login)
 	})
@@ -101,7 +101,8 @@ func (a *Account) authorize(ctx context.Context, before record, redirectURL, sta
 	if !a.AssumePKCE && !slices.Contains(issuer.CodeChallengeMethodsSupported, "S256") {
 		return authorization{}, errNoPKCE
 	}
-	// By itself this scope would replace the issuer's default ones.
+	// By itself this scope would replace the issuer's default ones. prompt=consent is not sent with it,
+	// since that stops a login where only an administrator may consent, as at many Microsoft Entra tenants.
 	if len(r.Scopes) > 0 && slices.Contains(issuer.ScopesSupported, offlineScope) {
 		r.Scopes = union(r.Scopes, []string{offlineScope})
 	}
@@ -200,9 +201,10 @@ func (a *Account) register(
 	return client{ID: registered.ClientID, Secret: registered.ClientSecret, BasicAuth: method == authBasic}, nil
 }
 
-// applicationType follows the redirect, since an OpenID provider allows loopback only to a native client.
+// applicationType follows the redirect, since an OpenID provider allows plain HTTP on loopback
+// only to a native client, and HTTPS on loopback only to a web client.
 func applicationType(redirectURL string) string {
-	if u, err := url.Parse(redirectURL); err == nil && origin.IsLoopback(u.Hostname()) {
+	if u, err := url.Parse(redirectURL); err == nil && u.Scheme == "http" && origin.IsLoopback(u.Hostname()) {
 		return "native"
 	}
 	return "web"

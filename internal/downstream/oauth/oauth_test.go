@@ -323,3 +323,14 @@ func TestWhichResourcesCoverAServer(t *testing.T) {
 		assert.Equal(t, want, covers(resource, server), resource)
 	}
 }
+
+func TestOnlyAPlainLoopbackRedirectIsANativeClients(t *testing.T) {
+	for redirect, want := range map[string]string{
+		"http://127.0.0.1:4711/callback":             "native",
+		"http://localhost:8080/mcp/login/callback":   "native",
+		"https://localhost:8443/mcp/login/callback":  "web",
+		"https://mcp.example.com/mcp/login/callback": "web",
+	} {
+		assert.Equal(t, want, applicationType(redirect), redirect)
+	}
+}

@@ -71,6 +71,8 @@ func (i Instance) Advice() string {
 	switch {
 	case i.State == Stopped:
 		return "It was stopped on purpose; 'patchbay start " + i.Name + "' starts it."
+	case i.State == NeedsLogin && i.Settings.Launch.OAuth.Machine:
+		return "It logs in as a machine, so check the clientId, clientSecret and scopes under its oauth."
 	case i.State == NeedsLogin && i.User() != "":
 		return i.User() + " gets a link to log in from the tool patchbay__login."
 	case i.State == NeedsLogin:
