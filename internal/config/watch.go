@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+
+	"patchbay/internal/tick"
 )
 
 const (
@@ -35,8 +37,7 @@ func (f *Follower) Watch(ctx context.Context) <-chan struct{} {
 func (f *Follower) watch(ctx context.Context, changes chan<- struct{}) {
 	dirs := newDirWatcher()
 	defer func() { dirs.close() }()
-	poll := time.NewTicker(pollInterval)
-	defer poll.Stop()
+	poll := tick.After(pollInterval)
 
 	var names []string
 	var reported fs.FileInfo // the version at the last report
@@ -61,7 +62,8 @@ func (f *Follower) watch(ctx context.Context, changes chan<- struct{}) {
 			case changes <- struct{}{}:
 			default:
 			}
-		case <-poll.C:
+		case <-poll:
+			poll = tick.After(pollInterval)
 			if !pending && !sameVersion(reported, versionOf(f.path)) {
 				dirs.close() // its directories may no longer be those on the way to the file
 				dirs = newDirWatcher()

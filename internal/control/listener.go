@@ -10,6 +10,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"patchbay/internal/tick"
 )
 
 // socketCheck is how often a listener checks that its socket can still be found.
@@ -74,7 +76,7 @@ func (l *listener) bindLocked() error {
 func (l *listener) Accept() (net.Conn, error) {
 	for {
 		socket := l.current()
-		_ = socket.SetDeadline(time.Now().Add(socketCheck))
+		_ = socket.SetDeadline(tick.Next(socketCheck))
 		conn, err := socket.Accept()
 		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			return conn, err

@@ -9,6 +9,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"patchbay/internal/tick"
 )
 
 const (
@@ -50,15 +52,13 @@ func setGCPercent(ctx context.Context, current int) {
 }
 
 func trim(ctx context.Context) {
-	ticker := time.NewTicker(trimInterval)
-	defer ticker.Stop()
 	last := readUsage()
 	var trimmed usage
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-tick.After(trimInterval):
 		}
 		now := readUsage()
 		if now.allocated-last.allocated < idleAllocation && now.held > trimmed.held+spareMemory {

@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"sync/atomic"
 	"time"
+
+	"patchbay/internal/tick"
 )
 
 const (
@@ -59,7 +61,7 @@ func (t *Threads) followLoad(ctx context.Context, cpuTime func() time.Duration, 
 	parallel := true
 	for ctx.Err() == nil {
 		manyOpened := t.manyOpened
-		used := cpuTime()
+		began, used := time.Now(), cpuTime()
 		if parallel {
 			manyOpened = nil // so that the signal stays for the end of the period
 		}
@@ -68,8 +70,8 @@ func (t *Threads) followLoad(ctx context.Context, cpuTime func() time.Duration, 
 		case <-ctx.Done():
 			return
 		case <-manyOpened:
-		case <-time.After(period):
-			share := float64(cpuTime()-used) / float64(period)
+		case <-tick.After(period):
+			share := float64(cpuTime()-used) / float64(time.Since(began))
 			wanted = t.hadManyRequests() || share > highLoad || parallel && share >= lowLoad
 		}
 		if wanted != parallel {
