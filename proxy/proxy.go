@@ -124,7 +124,7 @@ func New(c *Config, opts Options) *Proxy {
 	p.history = history.NewStore(savedCalls, p.redactor)
 	p.events = observe.New(p.log, p.redactor, p.history)
 
-	catalogs := catalog.Store{Dir: catalog.Dir(opts.StateDir), Redactor: p.redactor}
+	catalogs := catalog.Store{Dir: opts.state(catalog.Folder), Redactor: p.redactor}
 	results := spill.NewStore(opts.state("results"), p.log)
 	p.pins = pin.Store{Dir: pin.Dir(opts.StateDir, cfg.Path), Redactor: p.redactor}
 	p.serverLogs = logs.NewStore(opts.StateDir, cfg.Path, p.log)

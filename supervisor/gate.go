@@ -87,16 +87,12 @@ func (g *gate) enter(ctx context.Context, c *call.Call, timeout time.Duration) e
 	if w == nil {
 		return err
 	}
-	var expired <-chan time.Time
-	if timeout > 0 {
-		expired = time.After(timeout)
-	}
 	select {
 	case <-w.admitted:
 		return nil
 	case <-ctx.Done():
 		err = context.Cause(ctx)
-	case <-expired:
+	case <-expiry(timeout):
 		err = fmt.Errorf("was busy with other calls for all of callTimeout (%v)", timeout)
 	}
 	if !g.giveUp(q, w) {

@@ -19,6 +19,14 @@ type downError struct {
 
 func (e *downError) Error() string { return e.cause }
 
+// expiry is time.After for a limit from the config, where 0 is no limit.
+func expiry(limit time.Duration) <-chan time.Time {
+	if limit <= 0 {
+		return nil
+	}
+	return time.After(limit)
+}
+
 // awaitSettings returns once no new settings are on their way. That can take as long as an old process takes to end.
 func (in *Instance) awaitSettings(ctx context.Context) error {
 	reconfigured := in.reconfigured.Load()
@@ -26,16 +34,12 @@ func (in *Instance) awaitSettings(ctx context.Context) error {
 		return nil
 	}
 	readyWait := in.settings.Load().ReadyWait
-	var expired <-chan time.Time
-	if readyWait > 0 {
-		expired = time.After(readyWait)
-	}
 	select {
 	case <-*reconfigured:
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	case <-expired:
+	case <-expiry(readyWait):
 		return fmt.Errorf("was still being replaced after readyWait (%v)", readyWait)
 	}
 }

@@ -21,7 +21,7 @@ const (
 type scriptPlaces struct {
 	mu    sync.Mutex
 	total int
-	held  map[identity.Identity]int
+	held  identity.Counts
 	freed chan struct{} // closed and replaced when a script leaves
 }
 
@@ -45,14 +45,14 @@ func (p *scriptPlaces) enter(ctx context.Context, who identity.Identity) (leave 
 func (p *scriptPlaces) take(who identity.Identity) (ok bool, freed <-chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.held == nil {
-		p.held, p.freed = map[identity.Identity]int{}, make(chan struct{})
+	if p.freed == nil {
+		p.freed = make(chan struct{})
 	}
-	if p.total == maxScripts || p.held[who] == maxScriptsEach {
+	if p.total == maxScripts || p.held.Of(who) == maxScriptsEach {
 		return false, p.freed
 	}
 	p.total++
-	p.held[who]++
+	p.held.Add(who)
 	return true, nil
 }
 
@@ -60,10 +60,7 @@ func (p *scriptPlaces) free(who identity.Identity) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.total--
-	p.held[who]--
-	if p.held[who] == 0 {
-		delete(p.held, who)
-	}
+	p.held.Remove(who)
 	close(p.freed)
 	p.freed = make(chan struct{})
 }

@@ -31,7 +31,7 @@ type Tickets[T any] struct {
 
 	mu   sync.Mutex
 	open map[string]ticket[T]
-	held map[identity.Identity]int // how many of those each has
+	held identity.Counts
 }
 
 type ticket[T any] struct {
@@ -58,13 +58,13 @@ func (ts *Tickets[T]) Issue(c *Call, kept T) wire.Value {
 	holder := call.owner.identity
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
-	if len(ts.open) >= maxTickets || ts.held[holder] >= maxTicketsEach {
+	if len(ts.open) >= maxTickets || ts.held.Of(holder) >= maxTicketsEach {
 		return nil
 	}
 	if ts.open == nil {
-		ts.open, ts.held = map[string]ticket[T]{}, map[identity.Identity]int{}
+		ts.open = map[string]ticket[T]{}
 	}
-	ts.held[holder]++
+	ts.held.Add(holder)
 	ts.open[state] = ticket[T]{kept, call, time.AfterFunc(TicketLife, func() {
 		if _, unused := ts.take(state, call); unused && ts.Expired != nil {
 			ts.Expired(kept)
@@ -92,11 +92,7 @@ func (ts *Tickets[T]) take(state string, call Fingerprint) (kept T, ok bool) {
 	}
 	delete(ts.open, state)
 	t.expiry.Stop()
-	holder := call.owner.identity
-	ts.held[holder]--
-	if ts.held[holder] == 0 {
-		delete(ts.held, holder)
-	}
+	ts.held.Remove(call.owner.identity)
 	return t.kept, true
 }
 

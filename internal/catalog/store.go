@@ -30,13 +30,8 @@ type Store struct {
 	Redactor *redact.Redactor
 }
 
-// Dir returns where catalogs are saved, or "" if there is no state directory.
-func Dir(stateDir string) string {
-	if stateDir == "" {
-		return ""
-	}
-	return filepath.Join(stateDir, "catalogs")
-}
+// Folder is the name of a Store's Dir within the state directory.
+const Folder = "catalogs"
 
 // Key names a saved catalog by what can change it.
 type Key struct {

@@ -16,6 +16,7 @@ import (
 	"patchbay/internal/config/clients"
 	"patchbay/internal/config/edit"
 	"patchbay/internal/config/published"
+	"patchbay/internal/observe/redact"
 )
 
 // fromFlags are the flags of add that go only with --from.
@@ -104,7 +105,7 @@ func (a *app) publishedServer(cmd *cobra.Command, args []string, flags *addFlags
 		return plan.Server(), nil
 	case questions == nil:
 		return nil, errors.New("nothing was written, since there is no terminal to ask on; --yes agrees to the above")
-	case !flags.from.yes && !agrees(cmd, fmt.Sprintf("\nAdd it as %s, and let it run?", oneLine(request.Name))):
+	case !flags.from.yes && !agrees(cmd, fmt.Sprintf("\nAdd it as %s, and let it run?", redact.OneLine(request.Name))):
 		return nil, errors.New("nothing was written")
 	}
 	return plan.Server(), questions.storeSecrets()

@@ -12,6 +12,7 @@ import (
 	"patchbay/internal/config"
 	"patchbay/internal/config/suggest"
 	"patchbay/internal/control"
+	"patchbay/internal/observe/redact"
 	"patchbay/internal/observe/status"
 	"patchbay/internal/policy"
 )
@@ -101,7 +102,7 @@ func (a *app) approveTools(cmd *cobra.Command, server string, yes bool) error {
 
 	out := cmd.OutOrStdout()
 	if len(changes) == 0 {
-		fmt.Fprintf(out, "The tools of %s are as they were pinned.\n", oneLine(server))
+		fmt.Fprintf(out, "The tools of %s are as they were pinned.\n", redact.OneLine(server))
 	} else {
 		if err := review(cmd, changes, yes); err != nil {
 			return err
@@ -109,7 +110,7 @@ func (a *app) approveTools(cmd *cobra.Command, server string, yes bool) error {
 		if err := store.Approve(server, changes); err != nil {
 			return err
 		}
-		fmt.Fprintf(out, "The tools of %s are approved.\n", oneLine(server))
+		fmt.Fprintf(out, "The tools of %s are approved.\n", redact.OneLine(server))
 	}
 	// An instance that does not hear this reads the pins when the server next starts.
 	_ = a.tellAll(cmd.Context(), control.Request{Op: control.OpRepin, Server: server})

@@ -17,6 +17,7 @@ import (
 	"patchbay/internal/catalog"
 	"patchbay/internal/config"
 	"patchbay/internal/control"
+	"patchbay/internal/observe/redact"
 	"patchbay/internal/observe/status"
 	"patchbay/internal/wire"
 	"patchbay/registry"
@@ -114,10 +115,10 @@ func reportServers(out io.Writer, cfg *config.Config, servers []status.Instance)
 			reportRemarks(out, s)
 		case isLeftToUsers(cfg, s):
 			fmt.Fprintf(out, "\n%s is not checked, since it runs with each person's own credentials.\n%s\n",
-				oneLine(s.Name), indent("For the operator it "+s.LastError))
+				redact.OneLine(s.Name), indent("For the operator it "+s.LastError))
 		default:
 			cause, advice := indent("It "+s.LastError), indent("Next: "+s.Advice())
-			fmt.Fprintf(out, "\n%s failed.\n%s\n%s\n", oneLine(s.Name), cause, advice)
+			fmt.Fprintf(out, "\n%s failed.\n%s\n%s\n", redact.OneLine(s.Name), cause, advice)
 			if note := s.SandboxNote(); note != "" {
 				fmt.Fprintln(out, indent("It "+note))
 			}
@@ -148,7 +149,7 @@ func isLeftToUsers(cfg *config.Config, s status.Instance) bool {
 func reportLackingUsers(out io.Writer, cfg *config.Config, server string) {
 	lacking := cfg.Lacking(server)
 	if len(lacking) > 0 {
-		fmt.Fprintf(out, "\n%s will refuse some people.\n", oneLine(server))
+		fmt.Fprintf(out, "\n%s will refuse some people.\n", redact.OneLine(server))
 	}
 	for _, key := range slices.Sorted(maps.Keys(lacking)) {
 		slices.Sort(lacking[key])
@@ -193,7 +194,7 @@ func reportRemarks(out io.Writer, s status.Instance) {
 		remarks = append(remarks, "it "+note)
 	}
 	if len(remarks) > 0 {
-		fmt.Fprintf(out, "\n%s has warnings.\n", oneLine(s.Name))
+		fmt.Fprintf(out, "\n%s has warnings.\n", redact.OneLine(s.Name))
 	}
 	for _, remark := range remarks {
 		fmt.Fprintln(out, indent(remark))

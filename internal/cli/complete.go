@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -21,7 +22,7 @@ func (a *app) savedView(cfg *config.Config) *registry.View {
 	profile := cfg.Profile(a.profile)
 	var sources []registry.Source
 	if stateDir, err := config.StateDir(); err == nil && !a.demo {
-		store := catalog.Store{Dir: catalog.Dir(stateDir), Redactor: new(redact.Redactor)}
+		store := catalog.Store{Dir: filepath.Join(stateDir, catalog.Folder), Redactor: new(redact.Redactor)}
 		for _, server := range cfg.Servers {
 			if profile.Has(server.Name) {
 				saved := store.Load(store.LatestFor(server.Launch))

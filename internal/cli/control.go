@@ -12,6 +12,7 @@ import (
 
 	"patchbay/internal/config"
 	"patchbay/internal/control"
+	"patchbay/internal/observe/redact"
 )
 
 // answerTimeout is how long an instance has for an answer that takes no work.
@@ -128,7 +129,7 @@ func (a *app) actionCommand(action control.Action, short, done string) *cobra.Co
 		RunE: func(cmd *cobra.Command, args []string) error {
 			err := a.tellAll(cmd.Context(), control.Request{Op: string(action), Server: args[0]})
 			if err == nil {
-				fmt.Fprintln(cmd.OutOrStdout(), oneLine(args[0]), done)
+				fmt.Fprintln(cmd.OutOrStdout(), redact.OneLine(args[0]), done)
 			}
 			return err
 		},

@@ -52,7 +52,7 @@ func (l *callList) print(records []history.Record) error {
 func (l *callList) printRows(rows [][]string) error {
 	for _, row := range rows {
 		for i := range l.widths {
-			row[i] = truncate(oneLine(row[i]), maxCell)
+			row[i] = truncate(redact.OneLine(row[i]), maxCell)
 			l.widths[i] = max(l.widths[i], utf8.RuneCountInString(row[i]))
 		}
 	}
@@ -62,7 +62,7 @@ func (l *callList) printRows(rows [][]string) error {
 		for i, width := range l.widths {
 			fmt.Fprintf(&line, "%-*s  ", width, row[i])
 		}
-		line.WriteString(oneLine(row[len(l.widths)]))
+		line.WriteString(redact.OneLine(row[len(l.widths)]))
 		if _, err := fmt.Fprintln(l.out, truncate(strings.TrimRight(line.String(), " "), terminal)); err != nil {
 			return err
 		}
@@ -93,7 +93,7 @@ func printCall(w io.Writer, r history.Record, asJSON bool) error {
 		{"Outcome", string(r.Outcome)}, {"Cause", r.Cause},
 	} {
 		if fact[1] != "" {
-			fmt.Fprintf(&text, "%-9s %s\n", fact[0], oneLine(fact[1]))
+			fmt.Fprintf(&text, "%-9s %s\n", fact[0], redact.OneLine(fact[1]))
 		}
 	}
 	writePayload(&text, "Arguments", r.Arguments, r.Cut)
@@ -107,7 +107,7 @@ func writePayload(text *strings.Builder, title string, payload wire.Value, cuts 
 	var note string
 	for _, cut := range cuts {
 		if strings.EqualFold(cut.Field, title) {
-			why := oneLine(cut.Reason.Explain())
+			why := redact.OneLine(cut.Reason.Explain())
 			note = fmt.Sprintf(" (cut after %d of %d bytes: %s)", cut.KeptBytes, cut.Bytes, why)
 		}
 	}

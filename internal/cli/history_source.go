@@ -86,7 +86,8 @@ func (s *historySource) whyEmpty(cfg *config.Config) string {
 	case cfg != nil && cfg.History == config.HistoryOff:
 		return "No calls are kept, because the config has history: off."
 	case s.nothingRunning != nil && (cfg == nil || cfg.History != config.HistoryDisk):
-		return "There are no calls: " + oneLine(s.nothingRunning.Error()) + ". With history: disk, they outlive it."
+		return "There are no calls: " + redact.OneLine(s.nothingRunning.Error()) +
+			". With history: disk, they outlive it."
 	}
 	return "There are no such calls."
 }

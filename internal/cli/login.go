@@ -12,6 +12,7 @@ import (
 
 	"patchbay/internal/config"
 	"patchbay/internal/downstream/oauth"
+	"patchbay/internal/observe/redact"
 )
 
 func (a *app) loginCommands() []*cobra.Command {
@@ -86,7 +87,7 @@ func (a *app) withAccount(run accountCommand) func(*cobra.Command, []string) err
 			return usagef("server %q takes no login: that needs a url, "+
 				"no credentials of its own such as an Authorization header, and oauth left on", server.Name)
 		}
-		switch err := run(cmd, oneLine(server.Name), account); {
+		switch err := run(cmd, redact.OneLine(server.Name), account); {
 		case errors.Is(err, oauth.ErrNotRevoked):
 			warnf(cmd, "%s", store.Redactor.Clean(err.Error()))
 		case err != nil:

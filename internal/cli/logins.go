@@ -11,6 +11,7 @@ import (
 
 	"patchbay/internal/config"
 	"patchbay/internal/downstream/oauth"
+	"patchbay/internal/observe/redact"
 	"patchbay/internal/wire"
 )
 
@@ -134,7 +135,8 @@ func (a *app) logoutIdentity(cmd *cobra.Command, who string, servers []string) e
 			failures = append(failures, fmt.Errorf("logout %s: %s", row.Server, cause))
 			continue
 		}
-		fmt.Fprintf(cmd.OutOrStdout(), "Logged %s out of %s.\n", oneLine(row.Identity), oneLine(row.Server))
+		fmt.Fprintf(cmd.OutOrStdout(), "Logged %s out of %s.\n",
+			redact.OneLine(row.Identity), redact.OneLine(row.Server))
 		if err != nil {
 			warnf(cmd, "%s", saved.store.Redactor.Clean(err.Error()))
 		}

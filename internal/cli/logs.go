@@ -113,7 +113,7 @@ func (a *app) explainNoLog(cmd *cobra.Command, server string) error {
 		return usagef("%s", suggest.Unknown("server", server, append(cfg.Names(), cfg.Disabled...)))
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "Server %q has no saved log, and no patchbay is running with %s.\n",
-		server, oneLine(cfg.Path))
+		server, redact.OneLine(cfg.Path))
 	return nil
 }
 
@@ -151,7 +151,7 @@ func labeled(identity string, lines []string) (shown []string) {
 		return lines
 	}
 	for _, line := range lines {
-		shown = append(shown, "["+oneLine(identity)+"] "+line)
+		shown = append(shown, "["+redact.OneLine(identity)+"] "+line)
 	}
 	return shown
 }

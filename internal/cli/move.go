@@ -16,6 +16,7 @@ import (
 	"patchbay/internal/config/edit"
 	"patchbay/internal/config/textfile"
 	"patchbay/internal/lazy"
+	"patchbay/internal/observe/redact"
 )
 
 // A move is one run of import, install or uninstall.
@@ -208,9 +209,9 @@ func (m *move) uninstall() error {
 func (m *move) report(results []clients.Result) {
 	// This is no table, since a table would cut the reasons to the terminal's width.
 	for _, result := range results {
-		say(m.cmd, "%s: %s", oneLine(result.Name), result.Outcome)
+		say(m.cmd, "%s: %s", redact.OneLine(result.Name), result.Outcome)
 		for _, note := range result.Notes {
-			say(m.cmd, "  %s", oneLine(note))
+			say(m.cmd, "  %s", redact.OneLine(note))
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"patchbay/internal/config/secrets"
+	"patchbay/internal/observe/redact"
 )
 
 func secretCommand() *cobra.Command {
@@ -86,7 +87,7 @@ func listSecrets(cmd *cobra.Command, _ []string) error {
 		fmt.Fprintln(cmd.ErrOrStderr(), "There are no secrets; 'patchbay secret set NAME' stores one.")
 	}
 	for _, name := range names {
-		fmt.Fprintln(cmd.OutOrStdout(), oneLine(name))
+		fmt.Fprintln(cmd.OutOrStdout(), redact.OneLine(name))
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"patchbay/internal/control"
+	"patchbay/internal/observe/redact"
 	"patchbay/internal/observe/status"
 	"patchbay/internal/wire"
 )
@@ -49,7 +50,7 @@ func (a *app) status(cmd *cobra.Command, asJSON bool) error {
 		return nil
 	})
 	if nothing, ok := errors.AsType[nothingRunningError](err); ok {
-		remarks = append(remarks, "No patchbay is running with "+oneLine(string(nothing))+".")
+		remarks = append(remarks, "No patchbay is running with "+redact.OneLine(string(nothing))+".")
 	} else if err != nil {
 		return err
 	}
@@ -82,7 +83,7 @@ func (a *app) historyRemarks(rows []control.Row) (remarks []string) {
 	}
 	for _, problem := range problems {
 		if problem != "" {
-			remarks = append(remarks, oneLine(problem)+".")
+			remarks = append(remarks, redact.OneLine(problem)+".")
 		}
 	}
 	return remarks
@@ -140,13 +141,13 @@ func detailsOf(row control.Row) (details []string) {
 		if row.Identity != "" {
 			label += " of " + row.Identity
 		}
-		details = append(details, oneLine(label)+":\n"+indent("It "+row.LastError+"\n"+advice))
+		details = append(details, redact.OneLine(label)+":\n"+indent("It "+row.LastError+"\n"+advice))
 	}
 	if row.PinNote != "" {
-		details = append(details, oneLine(row.Name+" "+row.PinNote+"."))
+		details = append(details, redact.OneLine(row.Name+" "+row.PinNote+"."))
 	}
 	if row.SandboxNote != "" {
-		details = append(details, oneLine(row.Name+" "+row.SandboxNote))
+		details = append(details, redact.OneLine(row.Name+" "+row.SandboxNote))
 	}
 	for _, w := range row.Waiting {
 		details = append(details, describeWaiting(w))
@@ -156,7 +157,7 @@ func detailsOf(row control.Row) (details []string) {
 			row.ProxyPID, row.AuditLost))
 	}
 	if row.ScopeReason != "" {
-		details = append(details, oneLine(row.Name+" "+row.ScopeReason+"."))
+		details = append(details, redact.OneLine(row.Name+" "+row.ScopeReason+"."))
 	}
 	return details
 }
@@ -164,12 +165,12 @@ func detailsOf(row control.Row) (details []string) {
 func describeWaiting(w status.Waiting) string {
 	from, left := "", ""
 	if w.Client != "" {
-		from = " from " + oneLine(w.Client)
+		from = " from " + redact.OneLine(w.Client)
 	}
 	if !w.Deadline.IsZero() {
 		left = " It has " + status.Brief(max(0, time.Until(w.Deadline)).Truncate(time.Second)) + " left."
 	}
 	return fmt.Sprintf("A call to %q of %s%s is waiting, with these arguments:\n%s\n"+
 		"Run 'patchbay approve %s' or 'patchbay deny %[5]s'.%s",
-		w.Tool, oneLine(w.Server), from, indent(w.Arguments), oneLine(w.ID), left)
+		w.Tool, redact.OneLine(w.Server), from, indent(w.Arguments), redact.OneLine(w.ID), left)
 }

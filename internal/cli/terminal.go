@@ -57,7 +57,7 @@ func (p progress) clear() { p.draw("") }
 func (p progress) draw(line string) {
 	if p.width > 0 {
 		// Spaces erase the last line, since an old Windows console would print an escape sequence as text.
-		fmt.Fprint(p.w, "\r", strings.Repeat(" ", p.width-1), "\r", truncate(oneLine(line), p.width-1))
+		fmt.Fprint(p.w, "\r", strings.Repeat(" ", p.width-1), "\r", truncate(redact.OneLine(line), p.width-1))
 	}
 }
 
@@ -69,16 +69,13 @@ func truncate(line string, width int) string {
 	return line
 }
 
-// oneLine makes text safe for a cell of a table.
-func oneLine(text string) string { return strings.Join(strings.Fields(redact.Printable(text)), " ") }
-
 // printTable writes aligned rows, cut to the terminal's width.
 func printTable(w io.Writer, rows [][]string) {
 	var aligned strings.Builder
 	table := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for _, cell := range row {
-			fmt.Fprint(table, oneLine(cell), "\t")
+			fmt.Fprint(table, redact.OneLine(cell), "\t")
 		}
 		fmt.Fprintln(table)
 	}
@@ -114,7 +111,7 @@ func readLine(r io.Reader) (line []byte, err error) {
 }
 
 // brief makes text from the registry one line, too short to push anything else off the screen.
-func brief(text string) string { return truncate(oneLine(text), 200) }
+func brief(text string) string { return truncate(redact.OneLine(text), 200) }
 
 // printJSON spells out the characters that a terminal would obey, which changes no value.
 func printJSON(w io.Writer, v wire.Value) error {

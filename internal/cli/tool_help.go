@@ -78,7 +78,7 @@ func printToolHelp(w io.Writer, name string, tool wire.Value) {
 	if slices.ContainsFunc(parameters, func(p schema.Parameter) bool { return !p.Required }) {
 		usage = append(usage, "[key=value ...]")
 	}
-	fmt.Fprintf(w, "Usage:\n  %s\n\n", oneLine(strings.Join(usage, " ")))
+	fmt.Fprintf(w, "Usage:\n  %s\n\n", redact.OneLine(strings.Join(usage, " ")))
 	if len(parameters) == 0 {
 		fmt.Fprintln(w, "It declares no parameters.")
 		return
@@ -101,7 +101,7 @@ func (p *parameterPrinter) print(path []schema.Schema) {
 		if len(path) > 1 {
 			p.nested++
 		}
-		fmt.Fprintf(p.w, "%s%s  %s\n", margin, oneLine(parameter.Name), oneLine(factsOf(parameter)))
+		fmt.Fprintf(p.w, "%s%s  %s\n", margin, redact.OneLine(parameter.Name), redact.OneLine(factsOf(parameter)))
 		description := strings.TrimSpace(redact.Printable(parameter.Schema.Annotation("description").Text()))
 		for line := range strings.Lines(description) {
 			fmt.Fprintf(p.w, "%s    %s\n", margin, strings.TrimRight(line, "\n"))

@@ -30,21 +30,18 @@ func clientName(caller *call.Caller) string {
 
 // label makes one short line of a name that a client or a server has chosen.
 func label(name string) string {
-	line := oneLine(name)
+	line := redact.OneLine(name)
 	if utf8.RuneCountInString(line) > maxLabel {
 		return fmt.Sprintf("%.*s…", maxLabel, line)
 	}
 	return line
 }
 
-// oneLine makes text printable, and turns each run of white space into one space.
-func oneLine(text string) string { return strings.Join(strings.Fields(redact.Printable(text)), " ") }
-
 // Diff shows a person how tools differ from their pins.
 func Diff(changes []pin.Change) string {
 	var diffs []string
 	for _, change := range changes {
-		trusted, name := "", oneLine(change.Name)
+		trusted, name := "", redact.OneLine(change.Name)
 		if change.Trusted != nil {
 			trusted = legible(change.Trusted) + "\n"
 		}

@@ -73,10 +73,10 @@ func (t *sessions) open(life context.Context, eras *front.Front, conn front.Conn
 // evictLocked ends an idle session, and reports whether there was one. It takes the oldest of the identity that has
 // the most, so a script that leaves a session behind at each run ends nobody else's.
 func (t *sessions) evictLocked() bool {
-	idle := map[identity.Identity]int{}
+	var idle identity.Counts
 	for _, s := range t.byID {
 		if s.users == 0 {
-			idle[s.identity]++
+			idle.Add(s.identity)
 		}
 	}
 	var chosen *httpSession
@@ -85,7 +85,7 @@ func (t *sessions) evictLocked() bool {
 		if s.users > 0 {
 			continue
 		}
-		count := idle[s.identity]
+		count := idle.Of(s.identity)
 		if count > most || count == most && s.lastUsed.Before(chosen.lastUsed) {
 			chosen, most = s, count
 		}

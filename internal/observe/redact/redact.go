@@ -87,6 +87,9 @@ func maskUpTo(text string, spans []span, end int) string {
 	return maskSpans(text[:end], slices.DeleteFunc(spans, func(s span) bool { return s.start >= end }))
 }
 
+// OneLine is Printable that also turns each run of white space into one space.
+func OneLine(text string) string { return strings.Join(strings.Fields(Printable(text)), " ") }
+
 // Printable returns text as valid UTF-8, without terminal control sequences
 // and without control characters other than newline and tab.
 func Printable(text string) string {
