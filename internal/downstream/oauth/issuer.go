@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strings"
 
+	"patchbay/internal/downstream/ipaddr"
+
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 )
 
@@ -17,9 +19,6 @@ const (
 )
 
 var errNoMetadata = errors.New("publishes no OAuth metadata")
-
-// sharedAddresses are private to a provider's network, by RFC 6598.
-var sharedAddresses = netip.MustParsePrefix("100.64.0.0/10")
 
 // issuerMetadata returns the description of the issuer that a server has named.
 // The SDK's function for this gives up at an HTML page, and has no way past its checks of the name and of PKCE.
@@ -73,10 +72,7 @@ func checkIssuerAddress(address string) error {
 	}
 	u, _ := url.Parse(address) // checkAddress has parsed it
 	ip, err := netip.ParseAddr(u.Hostname())
-	if err != nil || ip.IsLoopback() {
-		return nil
-	}
-	if ip = ip.Unmap(); !ip.IsGlobalUnicast() || ip.IsPrivate() || sharedAddresses.Contains(ip) {
+	if err == nil && !ip.IsLoopback() && !ipaddr.IsPublic(ip) {
 		return fmt.Errorf("%.200q is a private address", address)
 	}
 	return nil

@@ -127,6 +127,7 @@ func TestWhichAddressesAnIssuerMayHave(t *testing.T) {
 		"https://example.com": true, "https://203.0.113.1": true, "http://127.0.0.1:1": true, "http://[::1]": true,
 		"https://10.0.0.1": false, "https://169.254.0.1": false, "https://[::ffff:100.64.0.1]": false,
 		"https://[fd00::1]": false, "https://0.0.0.0": false, "http://example.com": false,
+		"https://[64:ff9b::a00:1]": false, "https://[2002:a00:1::]": false, "https://192.0.0.1": false,
 	} {
 		assert.Equal(t, allowed, checkIssuerAddress(address) == nil, address)
 	}

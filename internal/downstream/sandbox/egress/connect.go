@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"patchbay/internal/config"
+	"patchbay/internal/downstream/ipaddr"
 )
 
 const dialTimeout = 30 * time.Second
@@ -43,7 +44,7 @@ func (g *Gateway) connect(ctx context.Context, to config.Host) (net.Conn, error)
 	if err != nil {
 		return nil, err
 	}
-	addresses = slices.DeleteFunc(addresses, func(address netip.Addr) bool { return !isPublic(address) })
+	addresses = slices.DeleteFunc(addresses, func(address netip.Addr) bool { return !ipaddr.IsPublic(address) })
 	if len(addresses) == 0 {
 		return nil, g.refuse(Refusal{To: to, Private: true})
 	}
@@ -65,19 +66,4 @@ func (g *Gateway) refuse(refusal Refusal) error {
 		g.onRefusal(refusal)
 	}
 	return refusal
-}
-
-// reservedRanges are not public, and net/netip has no name for them.
-var reservedRanges = []string{
-	"0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "240.0.0.0/4", "::/96", "fec0::/10", "64:ff9b:1::/48",
-	"2002::/16", "2001::/32", // tunnels to an IPv4 address of the sender's choice
-}
-
-func isPublic(address netip.Addr) bool {
-	address = address.Unmap().WithZone("")
-	if netip.MustParsePrefix("64:ff9b::/96").Contains(address) { // NAT64 leads to the IPv4 address at its end
-		address = netip.AddrFrom4([4]byte(address.AsSlice()[12:]))
-	}
-	reserved := func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(address) }
-	return address.IsGlobalUnicast() && !address.IsPrivate() && !slices.ContainsFunc(reservedRanges, reserved)
 }
