@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"patchbay/internal/await"
 	"patchbay/internal/config/published"
 	"patchbay/internal/config/secrets"
 )
@@ -122,7 +123,7 @@ func (i *interview) read(readAnswer func() ([]byte, error)) (string, error) {
 		return "", err
 	}
 	defer func() { _ = term.Restore(descriptor, state) }()
-	answer, err := secrets.Await(i.cmd.Context(), readAnswer)
+	answer, err := await.Result(i.cmd.Context(), readAnswer)
 	if err != nil {
 		i.printf("\n")
 		return "", errors.New("no answer came, so nothing was written")

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"patchbay/internal/config/secrets"
+	"patchbay/internal/await"
 	"patchbay/internal/wire"
 )
 
@@ -77,7 +77,7 @@ func (r *inputReader) read(path string) (string, error) {
 	}
 	// A pipe or a terminal can block, and Ctrl-C must still end the command.
 	ctx := r.cmd.Context()
-	data, err := secrets.Await(ctx, func() ([]byte, error) { return r.readBytes(path) })
+	data, err := await.Result(ctx, func() ([]byte, error) { return r.readBytes(path) })
 	switch {
 	case ctx.Err() != nil:
 		return "", errInterrupted

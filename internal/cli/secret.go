@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"patchbay/internal/await"
 	"patchbay/internal/config/secrets"
 	"patchbay/internal/observe/redact"
 )
@@ -75,7 +76,7 @@ func readSecretValue(cmd *cobra.Command, name string) ([]byte, error) {
 		defer fmt.Fprintln(cmd.ErrOrStderr())
 		read = func() ([]byte, error) { return term.ReadPassword(fd) }
 	}
-	return secrets.Await(cmd.Context(), read)
+	return await.Result(cmd.Context(), read)
 }
 
 func listSecrets(cmd *cobra.Command, _ []string) error {

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"patchbay/internal/config/secrets"
+	"patchbay/internal/await"
 	"patchbay/internal/observe/redact"
 	"patchbay/internal/observe/status"
 	"patchbay/internal/wire"
@@ -94,7 +94,7 @@ func indent(text string) string {
 func agrees(cmd *cobra.Command, question string) bool {
 	fmt.Fprint(cmd.ErrOrStderr(), question, " [y/N] ")
 	// The input may end without a line feed, and what came before that still counts.
-	line, _ := secrets.Await(cmd.Context(), func() ([]byte, error) { return readLine(cmd.InOrStdin()) })
+	line, _ := await.Result(cmd.Context(), func() ([]byte, error) { return readLine(cmd.InOrStdin()) })
 	words := strings.Fields(strings.ToLower(string(line)))
 	return len(words) > 0 && (words[0] == "y" || words[0] == "yes")
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"patchbay/internal/await"
 	"patchbay/internal/call"
 	"patchbay/internal/observe/redact"
 	"patchbay/internal/state"
@@ -105,14 +106,7 @@ func (a *audit) write(lines string) (written int, _ error) {
 
 func (a *audit) close() {
 	a.timer.Stop()
-	flushed := make(chan struct{})
-	go func() {
-		a.flush()
-		close(flushed)
-	}()
-	select {
-	case <-flushed:
-	case <-time.After(flushWait):
+	if !await.AtMost(flushWait, a.flush) {
 		a.log.Error("the audit file does not take its last lines")
 	}
 }

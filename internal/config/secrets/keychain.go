@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 
+	"patchbay/internal/await"
+
 	"github.com/zalando/go-keyring"
 )
 
@@ -71,7 +73,7 @@ func load(ctx context.Context, name string) (string, error) {
 func askKeychain[T any](ctx context.Context, ask func() (T, error)) (T, error) {
 	ctx, cancel := withDeadline(ctx)
 	defer cancel()
-	answer, err := Await(ctx, ask)
+	answer, err := await.Result(ctx, ask)
 	switch {
 	case err == nil:
 		return answer, nil

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"patchbay/internal/await"
 	"patchbay/internal/config/textfile"
 )
 
@@ -70,5 +71,5 @@ func (r Reference) text() string {
 func ReadFile(ctx context.Context, path string) ([]byte, error) {
 	ctx, cancel := withDeadline(ctx)
 	defer cancel()
-	return Await(ctx, func() ([]byte, error) { return textfile.Read(path, 1<<20) })
+	return await.Result(ctx, func() ([]byte, error) { return textfile.Read(path, 1<<20) })
 }

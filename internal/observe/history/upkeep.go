@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"patchbay/internal/await"
 	"patchbay/internal/config"
 )
 
@@ -117,15 +118,7 @@ func (s *Store) UsesDisk() bool {
 // Close writes the calls that are meant for the disk. It gives up on a disk that does not take them.
 func (s *Store) Close() {
 	if s.UsesDisk() {
-		saved := make(chan struct{})
-		go func() {
-			s.runUpkeep()
-			close(saved)
-		}()
-		select {
-		case <-saved:
-		case <-time.After(closeWait):
-		}
+		await.AtMost(closeWait, s.runUpkeep)
 	}
 	s.Configure(config.HistoryOff)
 	s.timer.Stop()

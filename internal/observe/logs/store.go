@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"golang.org/x/time/rate"
 
+	"patchbay/internal/await"
 	"patchbay/internal/state"
 )
 
@@ -91,13 +92,5 @@ func (s *Store) Close() {
 	if s == nil {
 		return
 	}
-	done := make(chan struct{})
-	go func() {
-		s.saving.Wait()
-		close(done)
-	}()
-	select {
-	case <-done:
-	case <-time.After(closeWait):
-	}
+	await.AtMost(closeWait, s.saving.Wait)
 }
