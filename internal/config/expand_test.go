@@ -34,6 +34,18 @@ func TestExpansion(t *testing.T) {
 	}
 }
 
+func TestAShellsSubstringIsNoReference(t *testing.T) {
+	for _, text := range []string{
+		"${file:0:3}", "${cmd:0:3}", "${keyring:1:2}", "${user:0:1}", "${cmd: -3:2}", "${file:(-3):2}", "${cmd:$i:$n}",
+	} {
+		s := mustServer(t, "command: bash", "args: [-c, 'echo "+text+"']")
+		require.NoError(t, s.Problem, text)
+		assert.Equal(t, []string{"-c", "echo " + text}, s.Launch.Args)
+		assert.Empty(t, References(text))
+	}
+	assert.Len(t, References("${file:C:\\key} ${cmd:get a:1} ${file:./0:3}"), 3)
+}
+
 func TestExpansionInARemoteServer(t *testing.T) {
 	t.Setenv("BASE", "wss://h")
 	t.Setenv("TOKEN", "abc\n")

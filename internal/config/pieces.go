@@ -17,6 +17,8 @@ var (
 	variableStart = lazy.Regexp(`^(\$\{(?:(\w+):([^{}:-][^{}:]*)|(/|[A-Za-z_][\w.()-]*)))(?:\}|:-)`)
 	// referenceStart leaves out ${file:-text}, which is the variable "file" with a fallback.
 	referenceStart = lazy.Regexp(`^\$\{(file|cmd|keyring):[^-]`)
+	// shellSubstring matches ${name:offset:length}. It is left to the shell, even for a variable named file or cmd.
+	shellSubstring = lazy.Regexp(`^\$\{\w+: *(\(?-?\d+\)?|\$\w+): *(\d+|\$\w+)\}`)
 
 	errTooDeep = errors.New("variables are nested too deeply")
 )
@@ -115,7 +117,7 @@ func (s *scanner) skip(prefix string) (found bool) {
 // substitution reads a variable or a reference. It returns nil if neither starts here.
 func (s *scanner) substitution() []piece {
 	start := s.rest
-	if !strings.HasPrefix(start, "${") {
+	if !strings.HasPrefix(start, "${") || shellSubstring().MatchString(start) {
 		return nil
 	}
 	s.depth++
