@@ -110,3 +110,16 @@ func TestASwitchThatCannotBeMadeChangesNothing(t *testing.T) {
 		assert.False(t, cfg.Changed())
 	}
 }
+
+func TestDisablingFillsInAKeyThatHasNoValue(t *testing.T) {
+	for entry, want := range map[string]string{
+		"\n    disabled:\n    command: x\n":       "\n    disabled: true\n    command: x\n",
+		"\n    command: x\n    disabled:":         "\n    command: x\n    disabled: true",
+		"\n    disabled:   # c\n    command: x\n": "\n    disabled: true   # c\n    command: x\n",
+		"\n    enabled:\n    command: x\n":        "\n    enabled: false\n    command: x\n",
+		"\n    disabled: ~\n    command: x\n":     "\n    disabled: true\n    command: x\n",
+		" {disabled: , command: x}":               " {disabled: true, command: x}",
+	} {
+		assert.Equal(t, "servers:\n  a:"+want, withServerA(t, "servers:\n  a:"+entry, true))
+	}
+}

@@ -32,6 +32,9 @@ func (d *Document) replace(table Table, name, source string, value *Node) error 
 	parent := d.Root.Get(table...)
 	start := parent.Get(name).value
 	end := start + len(shortScalar().FindString(d.text[start:]))
+	if start == end && strings.HasSuffix(d.text[:start], ":") { // a YAML key with no value
+		source = " " + source
+	}
 	anchored := strings.HasPrefix(d.text[start:], "&") // its aliases would change with it
 	if anchored || !d.acceptText(d.text[:start]+source+d.text[end:], table, parent.With(name, value)) {
 		return d.refuse("change", name)
