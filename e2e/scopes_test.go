@@ -118,6 +118,27 @@ func TestASubscriptionOutlastsAChangeOfScope(t *testing.T) {
 	assert.Len(t, s.Received("resources/subscribe"), 2, "even after the client asks again")
 }
 
+func TestASubscriptionThatIsAcceptedAfterAChangeOfScopeMovesToo(t *testing.T) {
+	r := newRig(t)
+	s := r.child("a", legacy)
+	s.Handle("resources/subscribe", mcptest.Hold)
+	r.save()
+	c := r.connect(legacy)
+	pending := c.Start("resources/subscribe", object{"uri": "note://1"})
+	held := s.Await("resources/subscribe", 1)
+	r.set("a", perSession)
+	r.save()
+	s.AwaitStart(2)
+	assertEchoes(t, c, "a")
+
+	held.Reply(nil)
+	assert.Empty(t, pending.Wait().Error)
+	moved := awaitSubscription(t, s, 2, "note://1")
+	moved.Reply(nil)
+	moved.Notify("notifications/resources/updated", object{"uri": "note://1"})
+	c.Await("notifications/resources/updated", 1)
+}
+
 func TestAModernProjectServerIsOfferedRoots(t *testing.T) {
 	each(t, eras, func(t *testing.T, r *rig, era era) {
 		s := r.child("a", modern, perProject)

@@ -9,6 +9,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"patchbay/internal/call"
+	"patchbay/internal/instances"
 	"patchbay/internal/invoke"
 	"patchbay/internal/wire"
 	"patchbay/registry"
@@ -45,6 +46,8 @@ func (w *watcher) Subscribe(ctx context.Context, c *call.Call) call.Reply {
 		delete(w.resources, shown)
 	case !wanted && s.accepted:
 		s.instance.Unsubscribe(s.uri)
+	case wanted: // a reload may have passed it over while the server was answering
+		s.followServer(w.instances.View(w.caller))
 	}
 	return reply
 }
@@ -80,22 +83,27 @@ func (w *watcher) unsubscribeLocked(shown string) {
 
 // Reloaded moves the subscriptions whose server a reload has given a new instance.
 func (w *watcher) Reloaded() {
-	v := w.instances.View(w.caller)
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	v := w.instances.View(w.caller)
 	for _, s := range w.resources {
-		if !s.accepted || v.SourceOf(s.instance) >= 0 {
-			continue
+		if s.accepted {
+			s.followServer(v)
 		}
-		server := s.instance.Status().Name
-		source := slices.IndexFunc(v.Sources, func(source registry.Source) bool {
-			return source.Settings.Name == server
-		})
-		if v.Shows(source) {
-			s.instance.Unsubscribe(s.uri)
-			s.instance = v.Instances[source]
-			s.instance.Resubscribe(s.uri)
-		}
+	}
+}
+
+// followServer moves the subscription to its server's instance in the view, if that is another one.
+func (s *subscription) followServer(v *instances.View) {
+	if v.SourceOf(s.instance) >= 0 {
+		return
+	}
+	server := s.instance.Status().Name
+	source := slices.IndexFunc(v.Sources, func(source registry.Source) bool { return source.Settings.Name == server })
+	if v.Shows(source) {
+		s.instance.Unsubscribe(s.uri)
+		s.instance = v.Instances[source]
+		s.instance.Resubscribe(s.uri)
 	}
 }
 
