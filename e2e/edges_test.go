@@ -75,7 +75,7 @@ func TestSubscriptionsAreBounded(t *testing.T) {
 	c.Result("resources/subscribe", row(limit))
 }
 
-func TestTheOldestLinkIsForgotten(t *testing.T) {
+func TestAPersonsOldestLinkIsForgotten(t *testing.T) {
 	const limit = 10_000
 	r := newRig(t)
 	r.child("a", legacy)
@@ -83,12 +83,18 @@ func TestTheOldestLinkIsForgotten(t *testing.T) {
 	for i := range limit + 1 {
 		links = append(links, resource(fmt.Sprint("db://rows/", i)).With(object{"type": "resource_link"}))
 	}
-	r.child("b", legacy).AddTool("link", replying(object{"content": links}))
-	c := r.connect(legacy)
-	require.False(t, refused(c.Call("b__link", nil)))
+	s := r.child("b", legacy)
+	s.AddTool("one", replying(object{"content": links[:1]}))
+	s.AddTool("all", replying(object{"content": links}))
+	r.admit(tokenOf("ann"), tokenOf("bob"))
+	url := r.listen()
+	ann, bob := r.as("ann", url, legacy), r.as("bob", url, legacy)
+	require.False(t, refused(ann.Call("b__one", nil)))
+	require.False(t, refused(bob.Call("b__all", nil)))
 
-	assert.Equal(t, resourceNotFound, c.Request("resources/read", object{"uri": "db://rows/0"}).Code())
-	assert.Equal(t, "b", readBy(c, "db://rows/1"))
+	assert.Equal(t, resourceNotFound, bob.Request("resources/read", object{"uri": "db://rows/0"}).Code())
+	assert.Equal(t, "b", readBy(bob, "db://rows/1"))
+	assert.Equal(t, "b", readBy(ann, "db://rows/0"), "another person's is older, and stays")
 }
 
 func TestTheOldestTaskIsForgotten(t *testing.T) {

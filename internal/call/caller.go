@@ -60,6 +60,9 @@ func (c *Caller) Owner() Owner {
 	return Owner{session: c.Session, identity: c.Identity, profile: c.Profile}
 }
 
+// Identity returns the person whose handles these are.
+func (o Owner) Identity() identity.Identity { return o.identity }
+
 // Gone reports whether the caller's session has ended or been dismissed.
 func (c *Caller) Gone() bool {
 	if c.Session == nil {

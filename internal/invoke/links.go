@@ -1,31 +1,27 @@
 package invoke
 
 import (
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"patchbay/internal/call"
+	"patchbay/internal/identity"
 	"patchbay/internal/wire"
 	"patchbay/supervisor"
 )
 
-// The bounds of the memory of links. A longer URI is usually data, and is not read back.
+// The bounds of each identity's links. A longer URI is usually data, and is not read back.
 const (
 	maxLinks      = 10_000
 	maxLinkLength = 2 << 10
 )
 
 // links remembers which server gave each client the URIs that no list has.
-type links = lru.Cache[link, *supervisor.Instance]
+type links = identity.Cache[link, *supervisor.Instance]
 
 type link struct {
 	owner call.Owner
 	uri   string
 }
 
-func newLinks() *links {
-	memory, _ := lru.New[link, *supervisor.Instance](maxLinks) // only a size below 1 is refused
-	return memory
-}
+func newLinks() *links { return identity.NewCache[link, *supervisor.Instance](maxLinks) }
 
 // WithURI sets the URI in an object. One that has it already stays as it was spelled.
 func WithURI(params wire.Object, uri string) wire.Object {
@@ -80,7 +76,7 @@ func (l linker) show(holder wire.Object) wire.Object {
 		return WithURI(holder, l.route.view.Alias(l.route.source, uri))
 	}
 	if !listed {
-		l.links.Add(key, in)
+		l.links.Add(l.owner.Identity(), key, in)
 	}
 	return nil
 }

@@ -4,14 +4,13 @@ import (
 	"crypto/sha256"
 	"sync"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"patchbay/internal/call"
+	"patchbay/internal/identity"
 	"patchbay/internal/observe/history"
 	"patchbay/internal/wire"
 )
 
-// maxSuspended is how many calls without an approval are remembered. The oldest makes way for a new one.
+// maxSuspended is how many calls without an approval are remembered for each identity.
 const maxSuspended = 4096
 
 // suspended keeps the memory of calls while their clients answer a round.
@@ -22,7 +21,7 @@ type suspended struct {
 	approved call.Tickets[approvedRound]
 
 	mu     sync.Mutex // makes a look and a change one step
-	others *lru.Cache[roundKey, openRounds]
+	others *identity.Cache[roundKey, openRounds]
 }
 
 type approvedRound struct {
@@ -31,8 +30,9 @@ type approvedRound struct {
 }
 
 type roundKey struct {
-	call  call.Fingerprint
-	state [sha256.Size]byte
+	holder identity.Identity
+	call   call.Fingerprint
+	state  [sha256.Size]byte
 }
 
 // openRounds counts identical calls that wait together, to which a server without state gives the same round.
@@ -42,29 +42,31 @@ type openRounds struct {
 }
 
 func newSuspended() *suspended {
-	others, _ := lru.New[roundKey, openRounds](maxSuspended) // only a size below 1 is refused
-	return &suspended{approved: call.Tickets[approvedRound]{Prefix: "patchbay-approved-"}, others: others}
+	return &suspended{
+		approved: call.Tickets[approvedRound]{Prefix: "patchbay-approved-"},
+		others:   identity.NewCache[roundKey, openRounds](maxSuspended),
+	}
 }
 
 func roundKeyOf(c *call.Call, state wire.Value) roundKey {
-	return roundKey{c.Fingerprint(), sha256.Sum256([]byte(state.Text()))}
+	return roundKey{c.Caller.Identity, c.Fingerprint(), sha256.Sum256([]byte(state.Text()))}
 }
 
 func (s *suspended) add(key roundKey, m memory) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	open, _ := s.others.Peek(key)
-	s.others.Add(key, openRounds{m, open.count + 1})
+	open, _ := s.others.Get(key)
+	s.others.Add(key.holder, key, openRounds{m, open.count + 1})
 }
 
 func (s *suspended) take(key roundKey) (memory, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	open, ok := s.others.Peek(key)
+	open, ok := s.others.Get(key)
 	if open.count > 1 {
 		rest := openRounds{open.memory, open.count - 1}
 		rest.trail = history.Trail{} // two calls must not become one in the history
-		s.others.Add(key, rest)
+		s.others.Add(key.holder, key, rest)
 	} else {
 		s.others.Remove(key)
 	}
@@ -78,7 +80,9 @@ func (s *suspended) keepAsker(key roundKey, asker *Target) {
 	kept.delivery.AssumeSent()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.others.ContainsOrAdd(key, openRounds{memory: kept})
+	if _, open := s.others.Get(key); !open {
+		s.others.Add(key.holder, key, openRounds{memory: kept})
+	}
 }
 
 // suspend hands a round to the client, and remembers the call for when the client repeats it.

@@ -5,11 +5,11 @@ import (
 	"sync"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"patchbay/internal/call"
 	"patchbay/internal/era"
+	"patchbay/internal/identity"
 	"patchbay/internal/instances"
 	"patchbay/internal/wire"
 	"patchbay/registry"
@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	maxTasks = 10_000
+	maxTasks = 10_000 // of each identity
 	// maxTaskLife is how long a task that nobody asks about keeps its server from going idle.
 	maxTaskLife = 24 * time.Hour
 )
@@ -25,7 +25,7 @@ const (
 // tasks routes each task's handle to its server, for the client that it was given to.
 type tasks struct {
 	mu     sync.Mutex // makes a look and an addition one step
-	routes *lru.Cache[taskHandle, Task]
+	routes *identity.Cache[taskHandle, Task]
 }
 
 type taskHandle struct {
@@ -39,12 +39,7 @@ type Task struct {
 	ID       string // at the server
 }
 
-func newTasks() *tasks {
-	// A task that can no longer be asked about holds its server no longer.
-	forget := func(_ taskHandle, t Task) { t.release() }
-	routes, _ := lru.NewWithEvict(maxTasks, forget) // only a size below 1 is refused
-	return &tasks{routes: routes}
-}
+func newTasks() *tasks { return &tasks{routes: identity.NewCache[taskHandle, Task](maxTasks)} }
 
 // adopt records the task that a result may be the handle of. Its id changes only if another server's task has it.
 func (ts *tasks) adopt(caller *call.Caller, in *supervisor.Instance, result wire.Object) wire.Object {
@@ -59,7 +54,9 @@ func (ts *tasks) adopt(caller *call.Caller, in *supervisor.Instance, result wire
 	if other, taken := ts.routes.Get(handle); taken && other != t {
 		handle.id += "-" + rand.Text()
 	}
-	ts.routes.Add(handle, t)
+	if forgotten, ok := ts.routes.Add(caller.Identity, handle, t); ok {
+		forgotten.release() // nobody can ask about it any more
+	}
 	return t.ShownAs(handle.id, result)
 }
 

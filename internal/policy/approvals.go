@@ -15,11 +15,14 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"patchbay/internal/call"
+	"patchbay/internal/identity"
 	"patchbay/internal/observe/status"
 )
 
 const (
-	maxWaiting = 256
+	maxWaiting = 512
+	// maxWaitingEach is how many of the waiting calls one identity may have, so that others keep some.
+	maxWaitingEach = maxWaiting / 2
 	// maxMissed is how many of the calls that ended without a decision are remembered.
 	maxMissed = 1024
 	// progressInterval is well within the timeouts that clients renew on progress.
@@ -43,6 +46,7 @@ type Approvals struct {
 
 type waiter struct {
 	status.Waiting
+	holder    identity.Identity
 	ctx       context.Context
 	verdict   chan error
 	announced bool // on the desktop
@@ -57,7 +61,7 @@ func NewApprovals(log hclog.Logger) *Approvals {
 }
 
 func (a *Approvals) wait(ctx context.Context, c *call.Call, arguments string) error {
-	w := &waiter{ctx: ctx, verdict: make(chan error, 1), Waiting: status.Waiting{
+	w := &waiter{holder: c.Caller.Identity, ctx: ctx, verdict: make(chan error, 1), Waiting: status.Waiting{
 		ID: strings.ToLower(rand.Text()[:8]), Since: time.Now(),
 		Server: c.Server, Tool: c.Item.Key, Arguments: arguments, Client: clientName(c.Caller),
 	}}
@@ -94,7 +98,13 @@ func (w *waiter) awaitWithProgress(progress *Progress) error {
 func (a *Approvals) add(w *waiter) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if len(a.waiting) >= maxWaiting {
+	own := 0
+	for _, other := range a.waiting {
+		if other.holder == w.holder {
+			own++
+		}
+	}
+	if len(a.waiting) >= maxWaiting || own >= maxWaitingEach {
 		return false
 	}
 	a.waiting = append(a.waiting, w)

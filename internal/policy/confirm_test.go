@@ -202,9 +202,20 @@ func TestWhatCannotBePutToAPersonIsRefusedAtOnce(t *testing.T) {
 	guarded(t, func(t *testing.T, g *guard) {
 		assertDenied(t, "over 1 MiB", <-g.begin(t.Context(), `{"arguments":{"a":"`+strings.Repeat("x", 1<<20)+`"}}`))
 		assertDenied(t, "repeat a key", <-g.begin(t.Context(), `{"arguments":{"to":{"path":"a","p\u0061th":"b"}}}`))
-		for range maxWaiting {
-			g.begin(t.Context(), `{}`)
+	})
+}
+
+func TestOnePersonsWaitingCallsLeaveRoomForOthers(t *testing.T) {
+	guarded(t, func(t *testing.T, g *guard) {
+		for _, person := range []string{"ann", "bob"} {
+			g.caller.Identity.Name = person
+			for range 256 {
+				g.begin(t.Context(), `{}`)
+			}
+			assertDenied(t, "too many", <-g.begin(t.Context(), `{}`))
 		}
+		assert.Len(t, g.Waiting(), 512)
+		g.caller.Identity.Name = "cy"
 		assertDenied(t, "too many", <-g.begin(t.Context(), `{}`))
 	})
 }

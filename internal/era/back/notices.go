@@ -79,6 +79,6 @@ func (s *Server) Question(ctx context.Context, m wire.Message, origin downstream
 
 func (s *Server) remember(elicitation wire.Object, caller *call.Caller) {
 	if id := elicitation.Get("elicitationId").Text(); id != "" && caller.Session != nil {
-		s.elicitations.Add(id, caller.Session)
+		s.elicitations.Add(caller.Identity, id, caller.Session)
 	}
 }

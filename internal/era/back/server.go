@@ -7,16 +7,16 @@ import (
 	"context"
 	"sync"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"patchbay/internal/call"
 	"patchbay/internal/downstream"
 	"patchbay/internal/era"
+	"patchbay/internal/identity"
 	"patchbay/internal/wire"
 )
 
-const maxElicitations = 256
+const maxElicitations = 256 // of each identity
 
 // requestKeys are the members of _meta that only a modern request has.
 var requestKeys = []string{
@@ -35,14 +35,14 @@ type Server struct {
 	declared wire.Value
 	listener listener
 	// elicitations remembers who was sent to a URL, for the notice that they are done.
-	elicitations *lru.Cache[string, *call.Session]
+	elicitations *identity.Cache[string, *call.Session]
 
 	mu       sync.Mutex
 	logLevel string // as last set at a legacy server
 }
 
 func newServer(opts Options) *Server {
-	elicitations, _ := lru.New[string, *call.Session](maxElicitations) // only a size below 1 is refused
+	elicitations := identity.NewCache[string, *call.Session](maxElicitations)
 	return &Server{opts: opts, declared: opts.Audience.Declared(), elicitations: elicitations}
 }
 

@@ -15,10 +15,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/hashicorp/go-hclog"
-	lru "github.com/hashicorp/golang-lru/v2"
 
 	"patchbay/internal/call"
 	"patchbay/internal/era"
+	"patchbay/internal/identity"
 	"patchbay/internal/state"
 	"patchbay/internal/wire"
 )
@@ -32,7 +32,7 @@ const (
 	keptSize   = 16 << 10
 	maxAge     = 24 * time.Hour
 	maxTotal   = 1 << 30
-	maxHandles = 10_000
+	maxHandles = 10_000 // of each identity
 )
 
 // ErrUnknown is the error for a handle that this caller was not given, or whose file has been removed.
@@ -42,13 +42,12 @@ var ErrUnknown = errors.New("there is no saved result with this handle; it may h
 type Store struct {
 	dir    string
 	log    hclog.Logger
-	owners *lru.Cache[string, call.Owner]
+	owners *identity.Cache[string, call.Owner]
 }
 
 // NewStore returns a Store in dir. With no dir it saves nothing, and results pass whole.
 func NewStore(dir string, log hclog.Logger) *Store {
-	owners, _ := lru.New[string, call.Owner](maxHandles) // only a size below 1 is refused
-	return &Store{dir, log, owners}
+	return &Store{dir, log, identity.NewCache[string, call.Owner](maxHandles)}
 }
 
 func (s *Store) path(handle string) string { return filepath.Join(s.dir, handle+".json") }
@@ -64,7 +63,7 @@ func (s *Store) Bound(caller *call.Caller, tool *call.Item, result wire.Object, 
 		s.log.Warn("a large result cannot be saved, and is passed on whole", "error", err)
 		return result
 	}
-	s.owners.Add(handle, caller.Owner())
+	s.owners.Add(caller.Identity, handle, caller.Owner())
 
 	standIn := slices.DeleteFunc(slices.Clone(result), func(m wire.Member) bool { return !stays(m, limit) })
 	notice := fmt.Sprintf("The result is %d bytes, over the limit of %d, so patchbay saved it whole, as JSON, in %s. "+
