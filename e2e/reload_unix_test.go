@@ -72,6 +72,30 @@ func TestASymlinkedConfigReloads(t *testing.T) {
 	})
 }
 
+func TestStartAndRestartRereadTheEnvFile(t *testing.T) {
+	for name, flags := range map[string][]string{"alone": nil, "shared": {"--shared"}} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			s, other := r.child("a", legacy, object{"envFile": r.path("secrets/.env")}), r.child("other", legacy)
+			if flags != nil {
+				r.share()
+			}
+			r.save()
+			c := open(r.serve(flags...).client(legacy))
+			untouched := reach(c, other)
+
+			// The file is missing at first, so the server has failed.
+			for _, step := range []struct{ order, tea string }{{"start", "oolong"}, {"restart", "sencha"}} {
+				r.write(r.path("secrets/.env"), "TEA="+step.tea)
+				output, status := r.run(step.order, "a")
+				require.Zero(t, status, output)
+				assert.Equal(t, step.tea, reach(c, s).Env["TEA"])
+			}
+			assert.Same(t, untouched, reach(c, other))
+		})
+	}
+}
+
 func TestSIGHUPRereadsEachEnvFile(t *testing.T) {
 	r := newRig(t)
 	r.write(r.path("secrets/.env"), "TEA=oolong\n")

@@ -51,6 +51,13 @@ func (r *reloader) run(ctx context.Context) {
 	}
 }
 
+// rereadEnvFile reloads if a server has an envFile, since that is read with the config.
+func (r *reloader) rereadEnvFile(ctx context.Context, server string) {
+	if settings := control.Of(r.proxy).Config().Server(server); settings != nil && settings.HasEnvFile {
+		r.reload(ctx, true)
+	}
+}
+
 // reload applies the file, or records why it is invalid. Without force it does nothing if that would be no change.
 func (r *reloader) reload(ctx context.Context, force bool) {
 	r.mu.Lock()
@@ -77,7 +84,8 @@ func (r *reloader) runWithSocket(ctx context.Context, listen func() (net.Listene
 	if listener, err := listen(); err != nil {
 		target.Log().Warn("there is no control socket, so patchbay status will not see this instance", "error", err)
 	} else {
-		background.Go(func() { control.Server{Target: target, Reload: r.request}.Serve(ctx, listener) })
+		server := control.Server{Target: target, Reload: r.request, RereadEnvFile: r.rereadEnvFile}
+		background.Go(func() { server.Serve(ctx, listener) })
 	}
 	background.Go(func() { r.run(ctx) })
 	return func() {

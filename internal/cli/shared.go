@@ -67,7 +67,7 @@ func (a *app) daemon(cmd *cobra.Command, stateDir string) error {
 
 	fmt.Fprint(cmd.ErrOrStderr(), daemon.Ready)
 	server := control.Server{
-		Target: control.Of(p), Reload: reloads.request,
+		Target: control.Of(p), Reload: reloads.request, RereadEnvFile: reloads.rereadEnvFile,
 		Attach: d.Attach, Yield: d.Yield, Shutdown: d.Shutdown,
 	}
 	server.Serve(ctx, listener)

@@ -62,6 +62,8 @@ type Server struct {
 	// Problem is why this server cannot start here, such as an unset variable.
 	// The rest of the config is still usable, but Launch is incomplete.
 	Problem error
+	// HasEnvFile is set if the entry names one, so that its Launch can change while the config does not.
+	HasEnvFile bool
 	// deferred is nil unless Launch holds placeholders, which Resolve fills in.
 	deferred *deferredLaunch
 	// writtenURL is the URL with its placeholders, once Resolve has filled them in.

@@ -161,7 +161,7 @@ func (d *serverDraft) resolve(p *parser, c *Config) *Server {
 		d.deferred.otherProblems = x.problems[launchProblems:]
 	}
 	c.Variables = append(c.Variables, slices.Concat(x.consulted, d.Launch.Inherit)...)
-	d.Problem = x.problem()
+	d.Problem, d.HasEnvFile = x.problem(), d.envFile.text != ""
 	return &d.Server
 }
 

@@ -17,6 +17,8 @@ type Server struct {
 	Target Target
 	// Reload makes the proxy read its config again.
 	Reload func()
+	// RereadEnvFile returns once the proxy has what a server's envFile says now.
+	RereadEnvFile func(ctx context.Context, server string)
 	// Attach serves a window until it leaves, or refuses it. It is nil unless this is a shared daemon.
 	Attach func(ctx context.Context, conn *Conn, window Window) error
 	// Yield gives way to the build of a window, or refuses to. It is nil unless this is a shared daemon.
@@ -100,12 +102,19 @@ func (s Server) answer(ctx context.Context, conn *Conn, request Request) error {
 		s.Target.Repin(request.Server)
 		return conn.Answer(Reply{})
 	case string(Start), string(Stop), string(Restart):
-		if err := s.Target.Act(ctx, Action(request.Op), request.Server); err != nil {
-			return err
-		}
-		return conn.Answer(Reply{})
+		return s.act(ctx, conn, Action(request.Op), request.Server)
 	}
 	return fmt.Errorf("this instance does not do %q", request.Op)
+}
+
+func (s Server) act(ctx context.Context, conn *Conn, action Action, server string) error {
+	if action != Stop {
+		s.RereadEnvFile(ctx, server)
+	}
+	if err := s.Target.Act(ctx, action, server); err != nil {
+		return err
+	}
+	return conn.Answer(Reply{})
 }
 
 func (s Server) decide(conn *Conn, request Request) error {
