@@ -16,6 +16,7 @@ claude_code=2.1.358
 opencode=1.19.5
 pi=1.11.0
 registry=v1.8.1
+python=3.13
 
 # The tests look for Node in the same order.
 PATH=$cache/node/bin:$PATH
@@ -80,6 +81,15 @@ if ! compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null &&
     exit 1
   fi
   micromamba create -y -q -p "$cache/postgres" -c conda-forge postgresql
+fi
+
+# The sandbox's tests need uv, and a Python that lies outside the system's folders.
+if [[ $(uname) == Linux && ! -x $cache/python/bin/uvx ]]; then
+  if ! command -v micromamba >/dev/null; then
+    echo "The interop tests need uv and Python $python under .cache/python. Install micromamba, and run this again." >&2
+    exit 1
+  fi
+  micromamba create -y -q -p "$cache/python" -c conda-forge uv "python=$python"
 fi
 
 # The MCP registry's speed does not matter, so it is compiled with the least work. The standard library is left out of

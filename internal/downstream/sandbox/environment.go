@@ -25,6 +25,9 @@ func confinedEnvironment(env []string, chosen map[string]string, private *folder
 		name, _, _ := strings.Cut(entry, "=")
 		_, isChosen := chosen[name]
 		isProxy := slices.Contains(proxyVariables, strings.ToUpper(name)) // its address may hold a password
+		if isChosen && strings.EqualFold(name, "NO_PROXY") {              // it cannot open a way out
+			return false
+		}
 		return !isChosen && slices.Contains(outsideVariables, name) || isProxy && network != config.NetworkAny
 	})
 	places := []string{"HOME=" + private.home, "TMPDIR=" + private.temp, "TMP=" + private.temp, "TEMP=" + private.temp}

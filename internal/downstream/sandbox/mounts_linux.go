@@ -13,7 +13,13 @@ import (
 	"patchbay/internal/state"
 )
 
-const sharedMemory = "/dev/shm"
+const (
+	sharedMemory = "/dev/shm"
+	systemTemp   = "/tmp"
+)
+
+// soughtUpwards are files that programs look for in every folder above their own. They fail at one that they cannot read.
+var soughtUpwards = []string{".env", ".python-version", "pyproject.toml", "uv.toml"}
 
 // A mount is something to put at a path, in the server's own view of the file system.
 type mount struct {
@@ -25,18 +31,27 @@ type mount struct {
 // no mode or time can be changed outside them, and it covers the holes.
 func arrangeMounts(p *plan) error {
 	var mounts []mount
-	for _, hole := range slices.Concat(p.Holes, rootOnlyFiles(p)) {
+	for _, hole := range slices.Concat(p.Holes, rootOnlyFiles(p), unreadableAbove(p)) {
 		mounts = append(mounts, mount{hole, func() error { return cover(hole) }})
 	}
-	if isFolder(sharedMemory) && !slices.ContainsFunc(slices.Concat(p.Read, p.Write), overlapsSharedMemory) {
+	if isFolder(sharedMemory) && !p.needs(sharedMemory) {
 		p.Write = append(p.Write, sharedMemory)
 		mounts = append(mounts, mount{sharedMemory, func() error { return mountEmpty(sharedMemory, "mode=1777") }})
 	}
 	// The copies are taken first, while the originals are still writable and in view.
 	for _, path := range p.toMountAgain() {
-		m, err := copyOf(path, p.canReplace(path) || path == p.Private)
+		m, err := copyOf(path, path, p.canReplace(path) || path == p.Private)
 		if err != nil {
 			return fmt.Errorf("%s: %w", path, err)
+		}
+		mounts = append(mounts, m)
+	}
+	// Some programs ignore TMPDIR, or need a shorter path for a socket.
+	// TMPDIR keeps the long one, which also leads to the files from outside.
+	if slices.Contains(existing(systemTemp), systemTemp) && !p.needs(systemTemp) {
+		m, err := copyOf(p.Temp, systemTemp, true)
+		if err != nil {
+			return fmt.Errorf("%s: %w", p.Temp, err)
 		}
 		mounts = append(mounts, m)
 	}
@@ -59,8 +74,26 @@ func arrangeMounts(p *plan) error {
 	return nil
 }
 
-func overlapsSharedMemory(path string) bool {
-	return state.IsWithin(path, sharedMemory) || state.IsWithin(sharedMemory, path)
+// needs reports whether covering a folder would take anything from the server.
+func (p *plan) needs(folder string) bool {
+	inside := func(path string) bool { return state.IsWithin(path, folder) }
+	return p.grantAround(folder) != "" || slices.ContainsFunc(slices.Concat(p.Read, p.Write, p.Passed), inside)
+}
+
+// unreadableAbove returns the files above the server's home and working directory that are sought but not granted.
+// Once covered they are no regular files, so a search goes past them.
+func unreadableAbove(p *plan) (files []string) {
+	var sought []string
+	for _, start := range existing(p.Private, p.Dir) {
+		for dir := start; dir != "/"; dir = filepath.Dir(dir) {
+			for _, name := range soughtUpwards {
+				sought = append(sought, filepath.Join(dir, name))
+			}
+		}
+	}
+	return slices.DeleteFunc(existing(sought...), func(path string) bool {
+		return !isFile(path) || p.grantAround(path) != ""
+	})
 }
 
 // toMountAgain returns what must be writable, what must show through a cover, and what must not be renamed.
@@ -126,8 +159,8 @@ func mountEmpty(path, options string) error {
 	return unix.Mount("tmpfs", path, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, options)
 }
 
-// copyOf clones the tree at a path now, and returns the mount that puts the clone back at that path.
-func copyOf(path string, writable bool) (mount, error) {
+// copyOf clones the tree at a path now, and returns the mount that puts the clone at target.
+func copyOf(path, target string, writable bool) (mount, error) {
 	// A running copy of the server may have put a link there since the path was checked.
 	original, err := openWithoutLinks(path)
 	if err != nil {
@@ -140,11 +173,11 @@ func copyOf(path string, writable bool) (mount, error) {
 		err = setAttribute(tree, "", unix.AT_RECURSIVE|unix.AT_EMPTY_PATH, unix.MOUNT_ATTR_RDONLY)
 	}
 	folder := isFolder(path)
-	return mount{path, func() error {
-		if err := makeMountPoint(path, folder); err != nil {
+	return mount{target, func() error {
+		if err := makeMountPoint(target, folder); err != nil {
 			return err
 		}
-		return unix.MoveMount(tree, "", unix.AT_FDCWD, path, unix.MOVE_MOUNT_F_EMPTY_PATH)
+		return unix.MoveMount(tree, "", unix.AT_FDCWD, target, unix.MOVE_MOUNT_F_EMPTY_PATH)
 	}}, err
 }
 

@@ -20,8 +20,10 @@ type plan struct {
 	Dir       string
 
 	Read, Write []string
-	// Private is the folder that holds the home and the temporary folder, which are among Write.
-	Private string
+	// Private is the folder that holds the home and Temp, the temporary folder, which are among Write.
+	Private, Temp string
+	// Passed are the working directory and the links on the way to what is granted, which must stay in view.
+	Passed []string
 	// Holes are patchbay's own folders that lie inside a grant. What is granted inside a hole stays granted.
 	Holes []string
 
@@ -33,7 +35,8 @@ func newPlan(cmd *exec.Cmd, spec process.Spec, private *folders, opts Options) (
 	p := &plan{
 		Program: cmd.Path, Args: cmd.Args, Dir: cmd.Dir,
 		Env:   confinedEnvironment(cmd.Env, spec.Env, private, opts.Rules.Network),
-		Write: []string{private.home, private.temp}, Private: private.parent, Network: opts.Rules.Network,
+		Write: []string{private.home, private.temp}, Private: private.parent, Temp: private.temp,
+		Network: opts.Rules.Network,
 	}
 	for _, host := range opts.Rules.Hosts {
 		if host.Port != 0 && host.Loopback() != nil {
@@ -44,13 +47,19 @@ func newPlan(cmd *exec.Cmd, spec process.Spec, private *folders, opts Options) (
 	if err := p.grant(opts.Rules, own); err != nil {
 		return nil, err
 	}
-	program := runtimeOf(cmd.Path, process.Getenv(cmd.Env, "PATH"), p.canReplace)
+	path := process.Getenv(cmd.Env, "PATH")
+	program := runtimeOf(cmd.Path, path, slices.Concat(p.Read, p.Write), p.canReplace)
 	p.Read = slices.Concat(p.Read, existing(systemPaths...), p.certificates(spec.Inherited()), program)
 	if err := p.cutOut(own); err != nil {
 		return nil, err
 	}
 	if !opts.KeepDir {
 		p.Dir = p.workingDirectory(cmd.Dir, private.home)
+	}
+	p.Passed = existing(p.Dir)
+	for _, place := range slices.Concat(opts.Rules.Read, opts.Rules.Write, filepath.SplitList(path), []string{p.Program}) {
+		t, _ := state.Follow(place)
+		p.Passed = append(p.Passed, t.Links...)
 	}
 	return p, nil
 }

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -57,12 +58,18 @@ var attempts = map[string]func(argument string) error{
 	"truncate": func(path string) error { return os.Truncate(path, 0) },
 	"move":     func(path string) error { return os.Rename(path, path+".moved") },
 	"link":     func(path string) error { return os.Link(path, os.ExpandEnv("$HOME/link")) },
-	"cat":      func(path string) error { return exec.Command("cat", path).Run() },
-	"tcp":      func(address string) error { return errorOf(net.Dial("tcp", address)) },
-	"udp":      func(address string) error { return errorOf(net.Dial("udp", address)) },
-	"unix":     func(address string) error { return errorOf(net.Dial("unix", address)) },
-	"signal":   func(pid string) error { return unix.Kill(number(pid), 0) },
-	"shm":      func(id string) error { return errorOf(unix.SysvShmAttach(number(id), 0, 0)) },
+	"find": func(path string) error {
+		if !isFile(path) {
+			return os.ErrNotExist
+		}
+		return nil
+	},
+	"cat":    func(path string) error { return exec.Command("cat", path).Run() },
+	"tcp":    func(address string) error { return errorOf(net.Dial("tcp", address)) },
+	"udp":    func(address string) error { return errorOf(net.Dial("udp", address)) },
+	"unix":   func(address string) error { return errorOf(net.Dial("unix", address)) },
+	"signal": func(pid string) error { return unix.Kill(number(pid), 0) },
+	"shm":    func(id string) error { return errorOf(unix.SysvShmAttach(number(id), 0, 0)) },
 	"pair": func(string) error {
 		return errorOf(unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0))
 	},
@@ -105,6 +112,8 @@ type world struct {
 	t    *testing.T
 	home string
 	opts Options
+	// The probe's file and its working directory, if they are not the test's.
+	program, dir string
 }
 
 func newWorld(t *testing.T, limit limits) *world {
@@ -143,7 +152,7 @@ func (w *world) spec() process.Spec {
 	self, err := os.Executable()
 	require.NoError(w.t, err)
 	env := map[string]string{"U": w.home, "GORACE": "atexit_sleep_ms=0"}
-	return process.Spec{Command: self, Args: []string{"probe"}, Env: env}
+	return process.Spec{Command: cmp.Or(w.program, self), Args: []string{"probe"}, Env: env, Dir: w.dir}
 }
 
 func (w *world) tryStart() (*probe, error) {

@@ -23,7 +23,8 @@ var installationParts = []string{
 
 // A runtimeSearch gathers what a program needs to read in order to run.
 type runtimeSearch struct {
-	path       string // the server's PATH
+	path       string   // the server's PATH
+	granted    []string // by the user
 	canReplace func(path string) bool
 	seen       []string
 	found      []string
@@ -33,10 +34,11 @@ type runtimeSearch struct {
 //
 // A server that can change its own program, or a link to it, could steer this search at its next start.
 // So where the search has passed through such a file, it goes on only to a known interpreter.
-func runtimeOf(program, path string, canReplace func(string) bool) []string {
-	s := runtimeSearch{path: path, canReplace: canReplace}
+func runtimeOf(program, path string, granted []string, canReplace func(string) bool) []string {
+	s := runtimeSearch{path: path, granted: granted, canReplace: canReplace}
 	s.add(program, true)
-	return s.found
+	slices.Sort(s.found)
+	return slices.Compact(s.found)
 }
 
 func (s *runtimeSearch) add(program string, trusted bool) {
@@ -44,13 +46,12 @@ func (s *runtimeSearch) add(program string, trusted bool) {
 	if err != nil || !isFile(t.Real) || slices.Contains(s.seen, program) {
 		return
 	}
-	s.seen = append(s.seen, program)
 	trusted = trusted && !slices.ContainsFunc(t.Links, s.canReplace)
 	isInterpreter := interpreterName().MatchString(filepath.Base(t.Real))
 	if !trusted && !isInterpreter {
 		return
 	}
-	s.found = append(s.found, t.Real)
+	s.seen, s.found = append(s.seen, program), append(s.found, t.Real)
 
 	dir := filepath.Dir(t.Real)
 	if before, _, ok := strings.Cut(t.Real, "/node_modules/"); ok {
@@ -60,15 +61,17 @@ func (s *runtimeSearch) add(program string, trusted bool) {
 	case filepath.Base(dir) == "shims": // of pyenv, asdf or mise, whose versions lie beside it
 		s.addParts(filepath.Dir(dir),
 			"shims", "bin", "libexec", "versions", "version", "installs", "plugins", "pyenv.d")
-	case isInterpreter && filepath.Base(dir) == "bin":
+	case filepath.Base(dir) == "bin" && (isInterpreter || isFolder(filepath.Join(dir, "..", "conda-meta"))):
 		s.addParts(filepath.Dir(dir), installationParts...)
-	case filepath.Base(t.Real) == "uvx":
+	}
+	if name := filepath.Base(t.Real); name == "uv" || name == "uvx" {
 		s.addParts(dir, "uv")
+		s.addChoicesOfUV()
 	}
 	// The interpreter of a virtual environment is a link out of it.
 	for _, place := range append(t.Links, t.Real) {
-		if prefix := filepath.Dir(filepath.Dir(place)); isFile(filepath.Join(prefix, "pyvenv.cfg")) {
-			s.addParts(prefix, "pyvenv.cfg", "bin", "lib", "lib64", "share")
+		if prefix := filepath.Dir(filepath.Dir(place)); isFile(filepath.Join(prefix, venvMarker)) {
+			s.addVenv(prefix)
 		}
 	}
 	if interpreter := process.Interpreter(t.Real, s.path); interpreter != "" {
@@ -76,6 +79,7 @@ func (s *runtimeSearch) add(program string, trusted bool) {
 	}
 }
 
+// addParts follows no link out of the prefix, since a project that was downloaded can hold one to anywhere.
 func (s *runtimeSearch) addParts(prefix string, parts ...string) {
 	home, _ := os.UserHomeDir()
 	if slices.Contains(existing(home), prefix) { // ~/bin and ~/lib are the user's own
@@ -83,7 +87,7 @@ func (s *runtimeSearch) addParts(prefix string, parts ...string) {
 	}
 	for _, part := range parts {
 		t, err := state.Follow(filepath.Join(prefix, part))
-		if err == nil && !slices.ContainsFunc(t.Links, s.canReplace) {
+		if err == nil && state.IsWithin(t.Real, prefix) && !slices.ContainsFunc(t.Links, s.canReplace) {
 			s.found = append(s.found, t.Real)
 		}
 	}

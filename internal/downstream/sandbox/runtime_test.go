@@ -59,6 +59,44 @@ func TestTheRuntimeOfAProgram(t *testing.T) {
 			[]string{"~/.local/bin/uvx", "~/.local/bin/uv", "~/.local/share/keyrings/login"},
 			".local/bin/uv", ".local/share/keyrings/login",
 		},
+		"a virtual environment whose scripts begin with the shell": {
+			[]string{
+				"~/venv/bin/tool: #!/bin/sh\n", "~/venv/pyvenv.cfg", "~/venv/bin/python -> ~/py/bin/python3.13",
+				"~/py/bin/python3.13", "~/py/lib/os.py",
+			},
+			"py/lib/os.py", "",
+		},
+		"a virtual environment of copies": {
+			[]string{
+				"~/venv/bin/python", "~/venv/pyvenv.cfg: version = 3.13\r\nhome = ~/py/bin\r\n",
+				"~/py/bin/python3", "~/py/lib/os.py",
+			},
+			"py/lib/os.py", "",
+		},
+		"uvx with the Pythons on the PATH": {
+			[]string{
+				"~/.local/bin/uvx", "~/.local/bin/python3.13 -> ~/py/bin/python3.13", "~/py/bin/python3.13", "~/py/lib/os.py",
+				"~/.local/bin/python3 -> ~/secret/key", "~/secret/key", "~/nvm/bin/node",
+			},
+			"py/lib/os.py", "secret/key nvm/bin/node",
+		},
+		"uv with a granted project": {
+			[]string{
+				"~/.local/bin/uv", "~/writable/.venv/bin/python -> ~/py/bin/python3.13", "~/py/bin/python3.13", "~/py/lib/os.py",
+			},
+			"py/lib/os.py", "",
+		},
+		"a program of conda": {
+			[]string{"~/conda/bin/tool", "~/conda/conda-meta/history", "~/conda/lib/libz.so", "~/conda/etc/token"},
+			"conda/lib/libz.so", "conda/etc/token",
+		},
+		"a downloaded project with links of its own": {
+			[]string{
+				"~/.local/bin/uv", "~/readable/.venv/bin/python", "~/readable/.venv/pyvenv.cfg: home = ~/secret",
+				"~/readable/.venv/lib -> ~/secret", "~/secret/key",
+			},
+			"", "secret/key",
+		},
 		"an interpreter in ~/bin": {[]string{"~/bin/node", "~/lib/diary"}, "bin/node", "bin/other lib/diary"},
 		"a link that the server has redirected": {
 			[]string{"~/writable/server -> ~/secret/key", "~/secret/key"}, "", "secret/key",
@@ -73,7 +111,8 @@ func TestTheRuntimeOfAProgram(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			home := install(t, tt.files...)
 			program := home + strings.FieldsFunc(tt.files[0], func(r rune) bool { return r == ' ' || r == ':' })[0][1:]
-			found := runtimeOf(program, home+"/nvm/bin", func(path string) bool {
+			granted := []string{home + "/readable", home + "/writable"}
+			found := runtimeOf(program, home+"/nvm/bin:"+home+"/.local/bin", granted, func(path string) bool {
 				return state.IsWithin(path, home+"/writable")
 			})
 			for path := range strings.FieldsSeq(tt.with) {

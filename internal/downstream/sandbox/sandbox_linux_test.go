@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"bufio"
 	"cmp"
 	"fmt"
 	"net"
@@ -68,6 +67,54 @@ func TestTheHomeLastsAndTheTemporaryFolderDoesNot(t *testing.T) {
 	left, err := filepath.Glob(filepath.Join(w.opts.Folder, "*"))
 	require.NoError(t, err)
 	assert.Equal(t, []string{filepath.Join(w.opts.Folder, "home")}, left)
+}
+
+func TestASearchUpwardsFindsOnlyWhatIsGranted(t *testing.T) {
+	w := newWorld(t, limits{})
+	w.write(".env", "pyproject.toml", "docs/.env", "docs/project/.env")
+	w.opts.Rules.Read = []string{w.path("pyproject.toml"), w.path("docs/project")}
+	w.dir = w.path("docs/project")
+	p := w.start()
+	if !p.hasNamespaces() {
+		t.Skip("nothing can be covered")
+	}
+	p.cannot("find $U/.env", "read $U/.env", "find $U/docs/.env")
+	p.can("read $U/pyproject.toml", "read .env")
+}
+
+func TestTheTemporaryFolderIsAlsoTmpUnlessThatHoldsAGrant(t *testing.T) {
+	outside, err := os.MkdirTemp("/tmp", "outside")
+	require.NoError(t, err)
+	defer os.RemoveAll(outside)
+	t.Setenv("TMPDIR", "/var/tmp")
+	w := newWorld(t, limits{})
+	w.program = w.path("probe")
+	copySelf(t, w.program)
+
+	p := w.start()
+	if !p.hasNamespaces() {
+		t.Skip("nothing can be mounted")
+	}
+	p.can("write $TMPDIR/first", "read /tmp/first", "write /tmp/second")
+	p.cannot("list " + outside)
+	written, _ := filepath.Glob(filepath.Join(w.opts.Folder, "*", "second"))
+	assert.Len(t, written, 1)
+
+	link := filepath.Join(outside, "link")
+	require.NoError(t, os.Symlink(w.path("docs"), link))
+	for _, grant := range []string{outside, link} {
+		w.opts.Rules.Read = []string{grant}
+		p = w.start()
+		p.can("list "+grant, "write $TMPDIR/first")
+		p.cannot("write /tmp/second")
+	}
+}
+
+func TestOfTheProxyVariablesOnlyAChosenNoProxyStays(t *testing.T) {
+	env := []string{"NO_PROXY=inherited", "no_proxy=127.0.0.1", "HTTPS_PROXY=http://other"}
+	chosen := map[string]string{"no_proxy": "127.0.0.1", "HTTPS_PROXY": "http://other"}
+	env = confinedEnvironment(env, chosen, new(folders), config.NetworkListed)
+	assert.Equal(t, []string{"HOME=", "TMPDIR=", "TMP=", "TEMP=", "no_proxy=127.0.0.1"}, env)
 }
 
 func TestPatchbaysOwnFilesStayOutOfAGrantAroundThem(t *testing.T) {
@@ -216,22 +263,22 @@ func TestAProgramThatCannotRunSaysSo(t *testing.T) {
 	assert.ErrorContains(t, err, "cannot run its interpreter")
 }
 
+func copySelf(t *testing.T, path string) {
+	self, err := os.ReadFile("/proc/self/exe")
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(path, self, 0o755))
+}
+
 // rerun runs some of these tests in another process, which prepare can put in other circumstances.
 func rerun(t *testing.T, tests string, prepare func(*exec.Cmd)) {
 	if os.Getenv("RERUN") != "" {
 		t.Skip()
 	}
-	self, err := os.Open("/proc/self/exe")
-	require.NoError(t, err)
-	defer self.Close()
 	dir, err := os.MkdirTemp("", "rerun") // the test's own folders are for its user only
 	require.NoError(t, err)
 	defer os.RemoveAll(dir)
 	require.NoError(t, os.Chmod(dir, 0o777))
-	program, err := os.OpenFile(dir+"/test", os.O_CREATE|os.O_WRONLY, 0o755)
-	require.NoError(t, err)
-	_, err = bufio.NewReader(self).WriteTo(program)
-	require.NoError(t, cmp.Or(err, program.Close()))
+	copySelf(t, dir+"/test")
 
 	cmd := exec.Command(dir+"/test", "-test.v", "-test.run", tests)
 	cmd.Dir, cmd.Env = dir, []string{"RERUN=1", "TMPDIR=" + dir, "PATH=/usr/bin:/bin", "GORACE=atexit_sleep_ms=0"}
