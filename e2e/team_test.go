@@ -103,6 +103,30 @@ func TestCheckLeavesAServerToThePeopleWhoHaveItsKeys(t *testing.T) {
 	assert.Contains(t, r.succeed("check"), "${user:KEY} has no value for token:bob, token:cy\n")
 }
 
+func TestOnlyThoseWhoHaveAnInstanceToThemselvesReadItsStderr(t *testing.T) {
+	for scope, own := range map[string]bool{"shared": false, "project": false, "session": true, "user": true} {
+		t.Run(scope, func(t *testing.T) {
+			r := newRig(t)
+			s := r.child("a", legacy, object{"scope": scope})
+			never := r.child("never", legacy, object{"scope": scope, "maxRestarts": 0})
+			never.OnStart(func(p *mcptest.Process) { p.Exit(1, "private words") })
+			r.admit(tokenOf("ann"))
+			ann := r.as("ann", r.listen(), legacy)
+
+			pending := ann.Begin("a__hold", nil)
+			s.AwaitCall("hold").Process.Exit(1, "private words")
+			crash := pending.Wait().Text()
+			reach(ann, s)
+			report, unlisted := ann.Call("patchbay__status", nil).Text(), string(ann.Call("never__echo", nil).Error)
+			for _, text := range []string{crash, report, unlisted} {
+				assert.Contains(t, text, "exited with status 1")
+				assert.Equal(t, own, strings.Contains(text, "private words"), text)
+			}
+			assert.Contains(t, r.succeed("status"), "private words", "for the operator")
+		})
+	}
+}
+
 func TestListsNoticesAndLogsStayWithTheirIdentity(t *testing.T) {
 	r := newRig(t)
 	s := r.personal()

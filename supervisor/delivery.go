@@ -154,6 +154,9 @@ func (d *Delivery) Fail(ctx context.Context, c *call.Call, cause error) call.Rep
 		cause = fmt.Errorf("gave no answer before the end: %w", cause)
 	}
 	summary, stderr := d.describe(cause.Error())
+	if !d.instance.settings.Load().Scope.ShowsStderrTo(c.Caller.Identity) {
+		stderr = ""
+	}
 	reply := call.Unanswered(c.Method, outcome, strings.TrimSpace(summary+" "+outcome.Advice()+"\n"+stderr))
 	if !d.sent && needsLogin(cause) {
 		reply.NeedsLogin = d.instance.settings.Load().Name

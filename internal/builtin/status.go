@@ -33,8 +33,8 @@ func (t *Tools) reportStatus(_ context.Context, c *call.Call, _ wire.Value) call
 		if server.Restarts > 0 {
 			fmt.Fprintf(&report, ", %d restarts", server.Restarts)
 		}
-		if server.LastError != "" {
-			fmt.Fprintf(&report, "\n  At its last failure it %s", strings.ReplaceAll(server.LastError, "\n", "\n  "))
+		if failure := m.LastErrorFor(c.Caller); failure != "" {
+			fmt.Fprintf(&report, "\n  At its last failure it %s", strings.ReplaceAll(failure, "\n", "\n  "))
 		}
 		if note := server.PinNote(); note != "" {
 			fmt.Fprintf(&report, "\n  For the user: it %s.", note)

@@ -163,6 +163,12 @@ const (
 	ScopeUser    Scope = "user"    // the clients of one identity
 )
 
+// ShowsStderrTo reports whether a caller may read the stderr of the instance that they use.
+// Servers print arguments there, and those of a shared one may be another person's.
+func (s Scope) ShowsStderrTo(caller identity.Identity) bool {
+	return caller.IsOperator() || s == ScopeUser || s == ScopeSession
+}
+
 // Rate allows Count calls in each period Per. The zero value is no limit.
 type Rate struct {
 	Count int

@@ -86,6 +86,14 @@ func (m *Member) Report() status.Instance {
 	return report
 }
 
+// LastErrorFor returns as much of the member's last failure as a caller may read.
+func (m *Member) LastErrorFor(caller *call.Caller) string {
+	if m.Settings.Scope.ShowsStderrTo(caller.Identity) {
+		return m.Status.LastError
+	}
+	return m.Status.Cause()
+}
+
 func (m *Member) isReady() bool { return m.Status.State == status.Ready }
 
 // fits reports whether a member still belongs under its key when its server has new settings.

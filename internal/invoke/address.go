@@ -78,7 +78,7 @@ func (a *nameAddress) missing(scope *instances.CallerScope) (call.Reply, Target)
 		member := scope.Members[source]
 		member.Instance.Wake()
 		// The instance's own Status changes a moment after the scope's, and could still say that it is starting.
-		return neverListed(text, member.Status), Target{Settings: member.Settings}
+		return neverListed(text, member, a.caller), Target{Settings: member.Settings}
 	}
 	if nearest := v.Nearest(a.kind, a.name); len(nearest) > 0 {
 		text += "; the nearest are " + strings.Join(nearest, ", ")
@@ -95,10 +95,11 @@ func (a *nameAddress) missing(scope *instances.CallerScope) (call.Reply, Target)
 }
 
 // neverListed answers a request for a name of a server that has no catalog, and says what is wrong with the server.
-func neverListed(text string, server status.Server) call.Reply {
-	why := strings.TrimSuffix(fmt.Sprintf("%q is %s: %s", server.Name, server.State, server.LastError), ": ")
-	if server.State == status.NeedsLogin && server.LastError != "" { // which then names the state itself
-		why = fmt.Sprintf("%q %s", server.Name, server.LastError)
+func neverListed(text string, member *instances.Member, caller *call.Caller) call.Reply {
+	server, failure := member.Status, member.LastErrorFor(caller)
+	why := strings.TrimSuffix(fmt.Sprintf("%q is %s: %s", server.Name, server.State, failure), ": ")
+	if server.State == status.NeedsLogin && failure != "" { // which then names the state itself
+		why = fmt.Sprintf("%q %s", server.Name, failure)
 	}
 	reply := call.Failf(mcp.INVALID_PARAMS, "%s; server %s", text, why)
 	reply.Outcome = call.NotDelivered
