@@ -73,7 +73,8 @@ func (l launcher) pinned(p packaged, pin string) (string, error) {
 	name, version := p.identifier(), cmp.Or(pin, string(p.Version))
 	switch host := hostOf(p.RegistryBaseURL); {
 	case host != "" && !slices.Contains(l.hosts, host):
-		return "", fmt.Errorf("it comes from %s, and %s would fetch the public package of that name",
+		return "", fmt.Errorf("it comes from %s, and %s would fetch the public package of that name; "+
+			"add the server with a command that names its registry",
 			excerpt(p.RegistryBaseURL), l.command)
 	case !matches(l.name, name) || matches(archive, name) || p.kind() == "pypi" && matches(interpreter, name):
 		return "", errors.New("its identifier is not the name of a package")
