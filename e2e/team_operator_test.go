@@ -46,6 +46,44 @@ func TestStopAndStartCoverEverybodyAndNameWhoseStartFailed(t *testing.T) {
 	assert.Equal(t, "key-of-bob", reach(bob, s).Env["KEY"])
 }
 
+func TestCheckNamesWhoseKeyFileIsMissingAndRunsNobodysCommand(t *testing.T) {
+	r := newRig(t)
+	r.personal()
+	r.write(r.path("ann.key"), "key-of-ann")
+	r.admit(
+		person("ann", object{"KEY": "${file:ann.key}"}), person("bob", object{"KEY": "${file:bob.key}"}),
+		person("cy", object{"KEY": "${cmd:echo > ran}"}), person("di", object{"KEY": "${file:di.key:-guest}"}),
+	)
+	assert.Regexp(t, `refuse some people.\n  \${file:bob.key} has no value for token:bob: .+\n$`, r.succeed("check"))
+	assert.NoFileExists(t, r.path("ran"))
+}
+
+func TestCheckDoesNotSayThatAPatternMissesToolsWhichItHasNotSeen(t *testing.T) {
+	r := newRig(t)
+	r.settings["profiles"] = object{"readers": object{"allow": []string{"a__echo"}}}
+	r.personal()
+	r.admit(keyHolder("ann"))
+	assert.Contains(t, r.succeed("check"), "it may be meant for a per-user one")
+}
+
+func TestStatusForgetsAFailureOnceTheLaunchIsEdited(t *testing.T) {
+	r := newRig(t)
+	s := r.personal()
+	r.admit(keyHolder("ann"))
+	r.save()
+	ann := r.as("ann", r.listen(), legacy)
+	reach(ann, s)
+	report := func() string { return ann.Call("patchbay__status", nil).Text() }
+
+	r.admit(tokenOf("ann"))
+	r.save()
+	keepDoing(t, func() bool { return strings.Contains(report(), "has no value") })
+	r.admit(keyHolder("ann"))
+	r.save()
+	awaitTools(ann, standardTools("a")...)
+	assert.NotContains(t, report(), "has no value")
+}
+
 func TestCheckCountsAServerThatIsLeftToUsersAsWithinReachOfScripts(t *testing.T) {
 	r := newRig(t)
 	r.settings["scripts"] = true

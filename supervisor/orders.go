@@ -60,6 +60,7 @@ func (l *loop) reconfigure(settings *config.Server) {
 	relaunch := !reflect.DeepEqual(old.Launch, settings.Launch) || (old.Problem == nil) != (settings.Problem == nil)
 	if relaunch {
 		l.openAccount()
+		l.next.LastError, l.next.LacksSecret = "", false // the edit may have been the cure
 	}
 	switch {
 	case !l.begun && l.next.State == status.Idle:

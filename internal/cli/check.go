@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -68,13 +69,13 @@ func (a *app) check(cmd *cobra.Command, names ...string) error {
 			warnf(cmd, "http cannot be served: http.tls: %v", err)
 		}
 	}
-	if failed := reportServers(out, cfg, servers); failed {
+	if failed := reportServers(cmd.Context(), out, cfg, servers); failed {
 		return errReported
 	}
 	if len(names) > 0 {
 		return nil // a profile's pattern or a script may be meant for a server that was not started
 	}
-	reportProfiles(out, target)
+	reportProfiles(out, target, servers)
 	if cfg.Scripts != nil && !slices.ContainsFunc(servers, mayHaveSearchedTool) {
 		fmt.Fprintf(out, "\nscripts has a warning.\n%s\n",
 			indent("no tool is within reach, since a script can call only those with expose: search"))
@@ -108,7 +109,7 @@ func checkTable(cfg *config.Config, servers []status.Instance, chosen *call.Shel
 }
 
 // reportServers prints the warnings and failures of each server, and reports whether any failed.
-func reportServers(out io.Writer, cfg *config.Config, servers []status.Instance) (failed bool) {
+func reportServers(ctx context.Context, out io.Writer, cfg *config.Config, servers []status.Instance) (failed bool) {
 	for _, s := range servers {
 		switch {
 		case s.State == status.Ready:
@@ -124,7 +125,7 @@ func reportServers(out io.Writer, cfg *config.Config, servers []status.Instance)
 			}
 			failed = true
 		}
-		reportLackingUsers(out, cfg, s.Name)
+		reportLackingUsers(ctx, out, cfg, s.Name)
 	}
 	return failed
 }
@@ -146,24 +147,30 @@ func isLeftToUsers(cfg *config.Config, s status.Instance) bool {
 
 // reportLackingUsers names the people who have no value for a server's ${user:KEY}, which also shows a misspelled key.
 // That is no failure, since a server need not be for everybody.
-func reportLackingUsers(out io.Writer, cfg *config.Config, server string) {
-	lacking := cfg.Lacking(server)
-	if len(lacking) > 0 {
-		fmt.Fprintf(out, "\n%s will refuse some people.\n", redact.OneLine(server))
+func reportLackingUsers(ctx context.Context, out io.Writer, cfg *config.Config, server string) {
+	var lines []string
+	for lack, names := range cfg.Lacking(ctx, server) {
+		slices.Sort(names)
+		line := fmt.Sprintf("%s has no value for %s: %s", lack.Reference, strings.Join(names, ", "), lack.Cause)
+		lines = append(lines, strings.TrimSuffix(line, ": "))
 	}
-	for _, key := range slices.Sorted(maps.Keys(lacking)) {
-		slices.Sort(lacking[key])
-		fmt.Fprintln(out, indent(fmt.Sprintf("${user:%s} has no value for %s", key, strings.Join(lacking[key], ", "))))
+	if len(lines) > 0 {
+		slices.Sort(lines)
+		fmt.Fprintf(out, "\n%s will refuse some people.\n%s\n", redact.OneLine(server), indent(strings.Join(lines, "\n")))
 	}
 }
 
-func reportProfiles(out io.Writer, target control.Target) {
+func reportProfiles(out io.Writer, target control.Target, servers []status.Instance) {
 	directory, _ := os.Getwd()
 	names, profiles := target.Names(directory), target.Config().Profiles
+	finding := "matches no tool or prompt"
+	if slices.ContainsFunc(servers, func(s status.Instance) bool { return isLeftToUsers(target.Config(), s) }) {
+		finding += " of the servers that were checked; it may be meant for a per-user one"
+	}
 	for _, name := range slices.Sorted(maps.Keys(profiles)) {
 		filter := profiles[name].Filter
 		for _, pattern := range slices.Concat(filter.Allow, filter.Block).Unmatched(names) {
-			fmt.Fprintf(out, "\nProfile %s has a warning.\n  the pattern %q matches no tool or prompt\n", name, pattern)
+			fmt.Fprintf(out, "\nProfile %s has a warning.\n  the pattern %q %s\n", name, pattern, finding)
 		}
 	}
 }

@@ -17,6 +17,8 @@ type Launcher struct {
 	Environ []string
 	// Hide is given all that must be masked, before Resolve returns, and also when it fails.
 	Hide func(secrets ...string)
+
+	onlyFiles bool // other references keep their placeholders, so the result cannot be launched
 }
 
 // A ReferenceError says that a secret could not be had.
@@ -60,8 +62,8 @@ func (d *deferredLaunch) expander(references referenceMode) *expander {
 
 // A launchState is the state of one call of Resolve.
 type launchState struct {
+	Launcher
 	ctx     context.Context
-	environ []string
 	fetched map[string]fetchResult // by referenceKey
 	failure *ReferenceError
 }
@@ -80,7 +82,7 @@ func (s *Server) Resolve(ctx context.Context, launcher Launcher) (*Server, error
 	if s.deferred == nil {
 		return s, nil
 	}
-	state := &launchState{ctx: ctx, environ: launcher.Environ, fetched: map[string]fetchResult{}}
+	state := &launchState{Launcher: launcher, ctx: ctx, fetched: map[string]fetchResult{}}
 	x := s.deferred.expander(fetchReferences)
 	x.launch = state
 	d := s.deferred.written
@@ -109,6 +111,9 @@ func (x *expander) fetch(p piece, reference secrets.Reference) (value string, ok
 	if l.failure != nil || len(x.problems) > 0 { // the launch is lost, so nobody need be asked for another secret
 		return x.missing(), false
 	}
+	if l.onlyFiles && (reference.Kind != secrets.File || hasPlaceholder(reference.Parts[0].Text)) {
+		return x.missing(), true
+	}
 	result, known := l.fetched[referenceKey(reference)]
 	if !known {
 		result.value, result.err = x.fetchAnew(reference)
@@ -123,7 +128,7 @@ func (x *expander) fetch(p piece, reference secrets.Reference) (value string, ok
 		return x.joinPath(p.fallback)
 	}
 	if p.kind == secrets.Command { // its stderr may quote its environment
-		x.secrets.addEnviron(process.Spec{Environ: l.environ, InheritAll: true}.Inherited())
+		x.secrets.addEnviron(process.Spec{Environ: l.Environ, InheritAll: true}.Inherited())
 	}
 	l.failure = &ReferenceError{p.text, p.kind, result.err}
 	return x.missing(), false
@@ -135,7 +140,7 @@ func (x *expander) fetchAnew(reference secrets.Reference) (string, error) {
 			return "", err
 		}
 	}
-	return reference.Fetch(x.launch.ctx, x.launch.environ)
+	return reference.Fetch(x.launch.ctx, x.launch.Environ)
 }
 
 // LoginAddress returns what a login to the server is filed under. A key that rotates within

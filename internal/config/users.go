@@ -1,6 +1,7 @@
 package config
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -73,13 +74,20 @@ func (r httpResolver) userVariables(id identity.Identity, written pairs) userVar
 			r.parser.failf(variable.value.line, "%s cannot be part of another of the variables", written)
 		}
 		if value, complete := x.expand(variable.value.text); complete {
-			r.expander.secrets.add(value)
+			r.expander.secrets.addOfUser(id, value)
 		} else {
 			r.parser.warnf(variable.value.line, "the variable %s of %s has no value: %v", name, id.Name, x.problem())
 		}
 		values[name] = variable.value.text
 	}
 	return values
+}
+
+// addOfUser masks a person's value, unless it is part of their name, which the audit file and the history must show.
+func (s secretSet) addOfUser(id identity.Identity, value string) {
+	if !strings.Contains(id.Name, value) {
+		s.add(value)
+	}
 }
 
 // Knows reports whether the config still admits an identity.
@@ -110,9 +118,16 @@ func (c *Config) ServerFor(name string, id identity.Identity) *Server {
 	return &own
 }
 
-// Lacking returns, for each ${user:KEY} of the named server, the tokens and subjects that have no value for it.
-func (c *Config) Lacking(server string) map[string][]string {
-	names := map[string][]string{}
+// A Lack is a reference that has no value.
+type Lack struct {
+	Reference string // as it is written
+	Cause     string // empty for a ${user:KEY} that the person was not given
+}
+
+// Lacking returns the tokens and subjects for whom the named server cannot start, by what they lack.
+// It reads their files, but runs no command and asks no keychain, since either may prompt once for each person.
+func (c *Config) Lacking(ctx context.Context, server string) map[Lack][]string {
+	names := map[Lack][]string{}
 	for id := range c.HTTP.Users.variables {
 		own := c.ServerFor(server, id)
 		if own == nil {
@@ -120,9 +135,15 @@ func (c *Config) Lacking(server string) map[string][]string {
 		}
 		all, _ := errors.AsType[problems](own.Problem)
 		for _, problem := range all {
-			if lack, ok := errors.AsType[*userVariableError](problem); ok {
-				names[lack.key] = append(names[lack.key], id.Name)
+			if variable, ok := errors.AsType[*userVariableError](problem); ok {
+				lack := Lack{Reference: "${user:" + variable.key + "}"}
+				names[lack] = append(names[lack], id.Name)
 			}
+		}
+		_, err := own.Resolve(ctx, Launcher{Hide: func(...string) {}, onlyFiles: true})
+		if file, ok := errors.AsType[*ReferenceError](err); ok {
+			lack := Lack{file.Reference, file.Err.Error()}
+			names[lack] = append(names[lack], id.Name)
 		}
 	}
 	return names
@@ -191,7 +212,7 @@ func (x *expander) fillUser(p piece) (value string, ok bool) {
 	if x.references == deferReferences {
 		return x.placeholder(p.text, value), ok
 	}
-	x.secrets.add(value)
+	x.secrets.addOfUser(x.user.identity, value)
 	x.secrets.addEmbedded(value)
 	return value, ok
 }

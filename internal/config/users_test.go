@@ -57,6 +57,17 @@ func TestAUsersValuesAreFilledInAtLaunchAndMasked(t *testing.T) {
 	assert.ErrorContains(t, c.ServerFor("a", stranger).Problem, "${user:KEY} has no value for token:ann")
 }
 
+func TestAValueThatIsTheUsersNameIsNotMasked(t *testing.T) {
+	c := mustParse(t, strings.Replace(
+		withAnn(`LOGIN: ann.lee`, `command: run, scope: user, args: ["${user:LOGIN}"]`), "name: ann", "name: ann.lee", 1))
+	hidden := c.Secrets()
+	hide := func(secrets ...string) { hidden = append(hidden, secrets...) }
+	resolved, err := c.ServerFor("a", identity.OfToken("ann.lee", annsToken)).Resolve(t.Context(), Launcher{Hide: hide})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"ann.lee"}, resolved.Launch.Args)
+	assert.Equal(t, []string{annsToken}, hidden)
+}
+
 func TestAValueThatLacksAVariableFailsOnlyItsOwner(t *testing.T) {
 	c := mustParse(t, withAnn(`KEY: "${NOT_SET_ANYWHERE}"`, `command: run, scope: user, args: ["${user:KEY}"]`))
 	assert.NoError(t, c.HTTP.Problem)
