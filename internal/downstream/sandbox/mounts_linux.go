@@ -18,8 +18,11 @@ const (
 	systemTemp   = "/tmp"
 )
 
-// soughtUpwards are files that programs look for in every folder above their own. They fail at one that they cannot read.
-var soughtUpwards = []string{".env", ".python-version", "pyproject.toml", "uv.toml"}
+// Programs look for these files in every folder above their own, and fail at one that they cannot read.
+var (
+	soughtUpwards = []string{".env", ".python-version"} // passed over if they are no regular files
+	openedUpwards = []string{"pyproject.toml", "uv.toml"}
+)
 
 // A mount is something to put at a path, in the server's own view of the file system.
 type mount struct {
@@ -31,8 +34,11 @@ type mount struct {
 // no mode or time can be changed outside them, and it covers the holes.
 func arrangeMounts(p *plan) error {
 	var mounts []mount
-	for _, hole := range slices.Concat(p.Holes, rootOnlyFiles(p), unreadableAbove(p)) {
+	for _, hole := range slices.Concat(p.Holes, rootOnlyFiles(p), unreadableAbove(p, soughtUpwards)) {
 		mounts = append(mounts, mount{hole, func() error { return cover(hole) }})
+	}
+	for _, file := range unreadableAbove(p, openedUpwards) {
+		mounts = append(mounts, mount{file, func() error { return blank(file) }})
 	}
 	if isFolder(sharedMemory) && !p.needs(sharedMemory) {
 		p.Write = append(p.Write, sharedMemory)
@@ -80,13 +86,14 @@ func (p *plan) needs(folder string) bool {
 	return p.grantAround(folder) != "" || slices.ContainsFunc(slices.Concat(p.Read, p.Write, p.Passed), inside)
 }
 
-// unreadableAbove returns the files above the server's home and working directory that are sought but not granted.
-// Once covered they are no regular files, so a search goes past them.
-func unreadableAbove(p *plan) (files []string) {
+// unreadableAbove returns the files of these names that lie above the working directory or a grant, and are not granted.
+func unreadableAbove(p *plan, names []string) (files []string) {
 	var sought []string
-	for _, start := range existing(p.Private, p.Dir) {
-		for dir := start; dir != "/"; dir = filepath.Dir(dir) {
-			for _, name := range soughtUpwards {
+	seen := map[string]bool{"/": true}
+	for _, start := range slices.Concat(existing(p.Dir), p.Read, p.Write) {
+		for dir := start; !seen[dir]; dir = filepath.Dir(dir) {
+			seen[dir] = true
+			for _, name := range names {
 				sought = append(sought, filepath.Join(dir, name))
 			}
 		}
@@ -149,10 +156,18 @@ func cover(path string) error {
 	if isFolder(path) {
 		return mountEmpty(path, "mode=0111")
 	}
-	if err := unix.Mount("/dev/null", path, "", unix.MS_BIND, ""); err != nil {
+	if err := blank(path); err != nil {
 		return err
 	}
 	return setAttribute(unix.AT_FDCWD, path, 0, unix.MOUNT_ATTR_NODEV)
+}
+
+// blank makes a file read as empty.
+func blank(path string) error {
+	if err := makeMountPoint(path, false); err != nil { // it may lie under another mount
+		return err
+	}
+	return unix.Mount("/dev/null", path, "", unix.MS_BIND, "")
 }
 
 func mountEmpty(path, options string) error {

@@ -71,14 +71,14 @@ func TestTheHomeLastsAndTheTemporaryFolderDoesNot(t *testing.T) {
 
 func TestASearchUpwardsFindsOnlyWhatIsGranted(t *testing.T) {
 	w := newWorld(t, limits{})
-	w.write(".env", "pyproject.toml", "docs/.env", "docs/project/.env")
-	w.opts.Rules.Read = []string{w.path("pyproject.toml"), w.path("docs/project")}
+	w.write(".env", "pyproject.toml", "docs/.env", "docs/project/.env", "code/uv.toml", "code/tool/main.py")
+	w.opts.Rules.Read = []string{w.path("pyproject.toml"), w.path("docs/project"), w.path("code/tool")}
 	w.dir = w.path("docs/project")
 	p := w.start()
 	if !p.hasNamespaces() {
 		t.Skip("nothing can be covered")
 	}
-	p.cannot("find $U/.env", "read $U/.env", "find $U/docs/.env")
+	p.cannot("find $U/.env", "read $U/.env", "find $U/docs/.env", "find $U/code/uv.toml")
 	p.can("read $U/pyproject.toml", "read .env")
 }
 
