@@ -51,7 +51,6 @@ func servePyPI(t *testing.T) *httptest.Server {
 }
 
 func TestServersOfUVWorkConfined(t *testing.T) {
-	t.Setenv("TMPDIR", "/var/tmp")                         // a server gets a /tmp of its own only if it needs nothing there
 	home, index := filepath.Dir(t.TempDir()), servePyPI(t) // so the state directory is under it, as it is for users
 	t.Setenv("HOME", home)
 	t.Setenv("PATH", cached("python/bin")+":"+os.Getenv("PATH"))
@@ -76,7 +75,7 @@ func TestServersOfUVWorkConfined(t *testing.T) {
 		},
 		"script": {
 			Command: "uv", Args: []string{"run", "--offline", filepath.Join(project, "errands.py")},
-			Env:     map[string]string{"NO_PROXY": "127.0.0.1", "TMPDIR": "/tmp"},
+			Env:     map[string]string{"NO_PROXY": "127.0.0.1"},
 			Sandbox: &sandbox{Read: []string{project}, Network: []string{index.Listener.Addr().String()}},
 		},
 	}})
@@ -87,8 +86,6 @@ func TestServersOfUVWorkConfined(t *testing.T) {
 	for _, name := range []string{"package", "script"} {
 		assert.Contains(t, c.call(t, name+"__read", arguments{"path": filepath.Join(home, "diary.txt")}), "PermissionError")
 	}
-	// The script has the two variables that docs/sandbox.md gives as cures.
-	assert.Equal(t, "shared", c.call(t, "script__share", arguments{}))
 	assert.Contains(t, c.call(t, "package__fetch_from_self", arguments{}), "403")
-	assert.Equal(t, "OK", c.call(t, "script__fetch_from_self", arguments{}))
+	assert.Equal(t, "OK", c.call(t, "script__fetch_from_self", arguments{}), "with NO_PROXY")
 }

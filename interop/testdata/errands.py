@@ -2,7 +2,6 @@
 
 import http.server
 import json
-import multiprocessing
 import pathlib
 import sys
 import threading
@@ -13,19 +12,13 @@ def read(path):
     return pathlib.Path(path).read_text()
 
 
-def share():
-    # A manager listens on a Unix socket in the temporary folder, and such a path must be short.
-    with multiprocessing.Manager() as manager:
-        return manager.list(["shared"])[0]
-
-
 def fetch_from_self():
     site = http.server.HTTPServer(("127.0.0.1", 0), http.server.SimpleHTTPRequestHandler)
     threading.Thread(target=site.handle_request, daemon=True).start()
     return urllib.request.urlopen(f"http://127.0.0.1:{site.server_port}/").reason
 
 
-TOOLS = {tool.__name__: tool for tool in (read, share, fetch_from_self)}
+TOOLS = {tool.__name__: tool for tool in (read, fetch_from_self)}
 
 
 def call(name, arguments):

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -25,13 +26,21 @@ func confinedEnvironment(env []string, chosen map[string]string, private *folder
 		name, _, _ := strings.Cut(entry, "=")
 		_, isChosen := chosen[name]
 		isProxy := slices.Contains(proxyVariables, strings.ToUpper(name)) // its address may hold a password
-		if isChosen && strings.EqualFold(name, "NO_PROXY") {              // it cannot open a way out
-			return false
-		}
 		return !isChosen && slices.Contains(outsideVariables, name) || isProxy && network != config.NetworkAny
 	})
+	if own := loopbackAmong(cmp.Or(chosen["NO_PROXY"], chosen["no_proxy"])); own != "" && network != config.NetworkAny {
+		env = append(env, "NO_PROXY="+own, "no_proxy="+own)
+	}
 	places := []string{"HOME=" + private.home, "TMPDIR=" + private.temp, "TMP=" + private.temp, "TEMP=" + private.temp}
 	return append(places, env...) // the last entry for a name counts
+}
+
+// loopbackAmong returns the part of a NO_PROXY that lets a server reach its own ports.
+// Any other host can be reached only through the proxy.
+func loopbackAmong(hosts string) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(strings.ReplaceAll(hosts, " ", ""), ","), func(host string) bool {
+		return !slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, host)
+	}), ",")
 }
 
 // withProxy names patchbay's proxy in the usual variables.

@@ -48,7 +48,8 @@ func newPlan(cmd *exec.Cmd, spec process.Spec, private *folders, opts Options) (
 		return nil, err
 	}
 	path := process.Getenv(cmd.Env, "PATH")
-	program := runtimeOf(cmd.Path, path, slices.Concat(p.Read, p.Write), p.canReplace)
+	granted := existing(slices.Concat(opts.Rules.Read, opts.Rules.Write)...)
+	program := runtimeOf(cmd.Path, path, granted, p.canReplace)
 	p.Read = slices.Concat(p.Read, existing(systemPaths...), p.certificates(spec.Inherited()), program)
 	if err := p.cutOut(own); err != nil {
 		return nil, err

@@ -70,7 +70,8 @@ func (s *runtimeSearch) add(program string, trusted bool) {
 	}
 	// The interpreter of a virtual environment is a link out of it.
 	for _, place := range append(t.Links, t.Real) {
-		if prefix := filepath.Dir(filepath.Dir(place)); isFile(filepath.Join(prefix, venvMarker)) {
+		prefix := filepath.Dir(filepath.Dir(place))
+		if isFile(filepath.Join(prefix, venvMarker)) && (trusted || s.isGranted(prefix)) {
 			s.addVenv(prefix)
 		}
 	}
@@ -79,15 +80,21 @@ func (s *runtimeSearch) add(program string, trusted bool) {
 	}
 }
 
+func (s *runtimeSearch) isGranted(path string) bool {
+	return slices.ContainsFunc(s.granted, func(grant string) bool { return state.IsWithin(path, grant) })
+}
+
 // addParts follows no link out of the prefix, since a project that was downloaded can hold one to anywhere.
+// A version manager on the PATH is the user's own, and may keep its versions on another disk.
 func (s *runtimeSearch) addParts(prefix string, parts ...string) {
 	home, _ := os.UserHomeDir()
 	if slices.Contains(existing(home), prefix) { // ~/bin and ~/lib are the user's own
 		return
 	}
+	isManager := slices.Contains(existing(filepath.SplitList(s.path)...), filepath.Join(prefix, "shims"))
 	for _, part := range parts {
 		t, err := state.Follow(filepath.Join(prefix, part))
-		if err == nil && state.IsWithin(t.Real, prefix) && !slices.ContainsFunc(t.Links, s.canReplace) {
+		if err == nil && (isManager || state.IsWithin(t.Real, prefix)) && !slices.ContainsFunc(t.Links, s.canReplace) {
 			s.found = append(s.found, t.Real)
 		}
 	}

@@ -76,9 +76,23 @@ func TestTheRuntimeOfAProgram(t *testing.T) {
 		"uvx with the Pythons on the PATH": {
 			[]string{
 				"~/.local/bin/uvx", "~/.local/bin/python3.13 -> ~/py/bin/python3.13", "~/py/bin/python3.13", "~/py/lib/os.py",
-				"~/.local/bin/python3 -> ~/secret/key", "~/secret/key", "~/nvm/bin/node",
+				"~/nvm/bin/node",
 			},
-			"py/lib/os.py", "secret/key nvm/bin/node",
+			"py/lib/os.py", "nvm/bin/node",
+		},
+		"uv with links that the server has made": {
+			[]string{
+				"~/.local/bin/uv", "~/writable/.venv/bin/python3 -> ~/secret/key", "~/secret/key",
+				"~/writable/.venv/bin/python -> ~/other/bin/python", "~/writable/.venv/pyvenv.cfg: home = ~/other/bin",
+				"~/other/bin/python -> ~/py/bin/python3.13", "~/other/pyvenv.cfg", "~/other/lib/private.py", "~/py/bin/python3.13",
+			},
+			"py/bin/python3.13", "secret/key other/lib/private.py",
+		},
+		"a version manager on the PATH with its versions elsewhere": {
+			[]string{"~/asdf/shims/python", "~/asdf/installs -> ~/disk", "~/disk/python/lib/os.py"}, "disk/python/lib/os.py", "",
+		},
+		"a download that looks like a version manager": {
+			[]string{"~/download/shims/python", "~/download/installs -> ~/secret", "~/secret/key"}, "", "secret/key",
 		},
 		"uv with a granted project": {
 			[]string{
@@ -112,7 +126,8 @@ func TestTheRuntimeOfAProgram(t *testing.T) {
 			home := install(t, tt.files...)
 			program := home + strings.FieldsFunc(tt.files[0], func(r rune) bool { return r == ' ' || r == ':' })[0][1:]
 			granted := []string{home + "/readable", home + "/writable"}
-			found := runtimeOf(program, home+"/nvm/bin:"+home+"/.local/bin", granted, func(path string) bool {
+			path := strings.ReplaceAll("~/nvm/bin:~/.local/bin:~/asdf/shims", "~", home)
+			found := runtimeOf(program, path, granted, func(path string) bool {
 				return state.IsWithin(path, home+"/writable")
 			})
 			for path := range strings.FieldsSeq(tt.with) {

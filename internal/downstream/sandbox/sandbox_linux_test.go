@@ -110,11 +110,11 @@ func TestTheTemporaryFolderIsAlsoTmpUnlessThatHoldsAGrant(t *testing.T) {
 	}
 }
 
-func TestOfTheProxyVariablesOnlyAChosenNoProxyStays(t *testing.T) {
-	env := []string{"NO_PROXY=inherited", "no_proxy=127.0.0.1", "HTTPS_PROXY=http://other"}
-	chosen := map[string]string{"no_proxy": "127.0.0.1", "HTTPS_PROXY": "http://other"}
+func TestOfTheProxyVariablesOnlyTheLoopbackOfAChosenNoProxyStays(t *testing.T) {
+	env := []string{"NO_PROXY=localhost", "no_proxy=.corp.example, 127.0.0.1", "HTTPS_PROXY=http://other"}
+	chosen := map[string]string{"no_proxy": ".corp.example, 127.0.0.1", "HTTPS_PROXY": "http://other"}
 	env = confinedEnvironment(env, chosen, new(folders), config.NetworkListed)
-	assert.Equal(t, []string{"HOME=", "TMPDIR=", "TMP=", "TEMP=", "no_proxy=127.0.0.1"}, env)
+	assert.Equal(t, []string{"HOME=", "TMPDIR=", "TMP=", "TEMP=", "NO_PROXY=127.0.0.1", "no_proxy=127.0.0.1"}, env)
 }
 
 func TestPatchbaysOwnFilesStayOutOfAGrantAroundThem(t *testing.T) {
