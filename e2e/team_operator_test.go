@@ -56,6 +56,12 @@ func TestCheckNamesWhoseKeyFileIsMissingAndRunsNobodysCommand(t *testing.T) {
 	)
 	assert.Regexp(t, `refuse some people.\n  \${file:bob.key} has no value for token:bob: .+\n$`, r.succeed("check"))
 	assert.NoFileExists(t, r.path("ran"))
+
+	r.set("a", object{"env": object{"KEY": "${file:${user:KEY}}"}})
+	r.admit(keyHolder("ann"))
+	output := r.succeed("check")
+	assert.Contains(t, output, "has no value for token:ann")
+	assert.NotContains(t, output, "key-of-ann")
 }
 
 func TestCheckDoesNotSayThatAPatternMissesToolsWhichItHasNotSeen(t *testing.T) {

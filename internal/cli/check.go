@@ -149,9 +149,11 @@ func isLeftToUsers(cfg *config.Config, s status.Instance) bool {
 // That is no failure, since a server need not be for everybody.
 func reportLackingUsers(ctx context.Context, out io.Writer, cfg *config.Config, server string) {
 	var lines []string
-	for lack, names := range cfg.Lacking(ctx, server) {
+	var redactor redact.Redactor // a file's path may hold a person's value
+	for lack, names := range cfg.Lacking(ctx, server, redactor.Add) {
 		slices.Sort(names)
-		line := fmt.Sprintf("%s has no value for %s: %s", lack.Reference, strings.Join(names, ", "), lack.Cause)
+		cause := redactor.Clean(lack.Cause)
+		line := fmt.Sprintf("%s has no value for %s: %s", lack.Reference, strings.Join(names, ", "), cause)
 		lines = append(lines, strings.TrimSuffix(line, ": "))
 	}
 	if len(lines) > 0 {

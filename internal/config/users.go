@@ -126,7 +126,7 @@ type Lack struct {
 
 // Lacking returns the tokens and subjects for whom the named server cannot start, by what they lack.
 // It reads their files, but runs no command and asks no keychain, since either may prompt once for each person.
-func (c *Config) Lacking(ctx context.Context, server string) map[Lack][]string {
+func (c *Config) Lacking(ctx context.Context, server string, hide func(secrets ...string)) map[Lack][]string {
 	names := map[Lack][]string{}
 	for id := range c.HTTP.Users.variables {
 		own := c.ServerFor(server, id)
@@ -140,7 +140,7 @@ func (c *Config) Lacking(ctx context.Context, server string) map[Lack][]string {
 				names[lack] = append(names[lack], id.Name)
 			}
 		}
-		_, err := own.Resolve(ctx, Launcher{Hide: func(...string) {}, onlyFiles: true})
+		_, err := own.Resolve(ctx, Launcher{Hide: hide, onlyFiles: true})
 		if file, ok := errors.AsType[*ReferenceError](err); ok {
 			lack := Lack{file.Reference, file.Err.Error()}
 			names[lack] = append(names[lack], id.Name)

@@ -9,7 +9,7 @@ import (
 // fullShares is how many identities it takes to fill a Cache.
 const fullShares = 4
 
-// A Cache forgets its least recently used entries, but one identity cannot push out those of others:
+// A Cache forgets its least recently used entries, but one identity alone cannot fill it:
 // past its share it forgets its own. It is safe for concurrent use.
 type Cache[K comparable, V any] struct {
 	share int
