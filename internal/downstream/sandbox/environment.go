@@ -38,9 +38,13 @@ func confinedEnvironment(env []string, chosen map[string]string, private *folder
 // loopbackAmong returns the part of a NO_PROXY that lets a server reach its own ports.
 // Any other host can be reached only through the proxy.
 func loopbackAmong(hosts string) string {
-	return strings.Join(slices.DeleteFunc(strings.Split(strings.ReplaceAll(hosts, " ", ""), ","), func(host string) bool {
-		return !slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, host)
-	}), ",")
+	var kept []string
+	for host := range strings.SplitSeq(strings.ReplaceAll(hosts, " ", ""), ",") {
+		if host == "localhost" || host == "127.0.0.1" || host == "::1" {
+			kept = append(kept, host)
+		}
+	}
+	return strings.Join(kept, ",")
 }
 
 // withProxy names patchbay's proxy in the usual variables.

@@ -34,10 +34,11 @@ type mount struct {
 // no mode or time can be changed outside them, and it covers the holes.
 func arrangeMounts(p *plan) error {
 	var mounts []mount
-	for _, hole := range slices.Concat(p.Holes, rootOnlyFiles(p), unreadableAbove(p, soughtUpwards)) {
+	above := p.foldersAbove()
+	for _, hole := range slices.Concat(p.Holes, rootOnlyFiles(p), p.unreadableIn(above, soughtUpwards)) {
 		mounts = append(mounts, mount{hole, func() error { return cover(hole) }})
 	}
-	for _, file := range unreadableAbove(p, openedUpwards) {
+	for _, file := range p.unreadableIn(above, openedUpwards) {
 		mounts = append(mounts, mount{file, func() error { return blank(file) }})
 	}
 	if isFolder(sharedMemory) && !p.needs(sharedMemory) {
@@ -86,16 +87,22 @@ func (p *plan) needs(folder string) bool {
 	return p.grantAround(folder) != "" || slices.ContainsFunc(slices.Concat(p.Read, p.Write, p.Passed), inside)
 }
 
-// unreadableAbove returns the files of these names that lie above the working directory or a grant, and are not granted.
-func unreadableAbove(p *plan, names []string) (files []string) {
-	var sought []string
-	seen := map[string]bool{"/": true}
+// foldersAbove returns the working directory and the grants, with every folder above them but the root.
+func (p *plan) foldersAbove() (folders []string) {
 	for _, start := range slices.Concat(existing(p.Dir), p.Read, p.Write) {
-		for dir := start; !seen[dir]; dir = filepath.Dir(dir) {
-			seen[dir] = true
-			for _, name := range names {
-				sought = append(sought, filepath.Join(dir, name))
-			}
+		for dir := start; dir != "/" && !slices.Contains(folders, dir); dir = filepath.Dir(dir) {
+			folders = append(folders, dir)
+		}
+	}
+	return folders
+}
+
+// unreadableIn returns the files of these names in these folders that are not granted.
+func (p *plan) unreadableIn(folders, names []string) []string {
+	var sought []string
+	for _, dir := range folders {
+		for _, name := range names {
+			sought = append(sought, filepath.Join(dir, name))
 		}
 	}
 	return slices.DeleteFunc(existing(sought...), func(path string) bool {

@@ -24,6 +24,7 @@ var installationParts = []string{
 // A runtimeSearch gathers what a program needs to read in order to run.
 type runtimeSearch struct {
 	path       string   // the server's PATH
+	realPath   []string // its folders, without their links
 	granted    []string // by the user
 	canReplace func(path string) bool
 	seen       []string
@@ -36,6 +37,7 @@ type runtimeSearch struct {
 // So where the search has passed through such a file, it goes on only to a known interpreter.
 func runtimeOf(program, path string, granted []string, canReplace func(string) bool) []string {
 	s := runtimeSearch{path: path, granted: granted, canReplace: canReplace}
+	s.realPath = existing(filepath.SplitList(path)...)
 	s.add(program, true)
 	slices.Sort(s.found)
 	return slices.Compact(s.found)
@@ -71,17 +73,13 @@ func (s *runtimeSearch) add(program string, trusted bool) {
 	// The interpreter of a virtual environment is a link out of it.
 	for _, place := range append(t.Links, t.Real) {
 		prefix := filepath.Dir(filepath.Dir(place))
-		if isFile(filepath.Join(prefix, venvMarker)) && (trusted || s.isGranted(prefix)) {
+		if isFile(filepath.Join(prefix, venvMarker)) && (trusted || enclosing(prefix, s.granted) != "") {
 			s.addVenv(prefix)
 		}
 	}
 	if interpreter := process.Interpreter(t.Real, s.path); interpreter != "" {
 		s.add(interpreter, trusted && !s.canReplace(t.Real))
 	}
-}
-
-func (s *runtimeSearch) isGranted(path string) bool {
-	return slices.ContainsFunc(s.granted, func(grant string) bool { return state.IsWithin(path, grant) })
 }
 
 // addParts follows no link out of the prefix, since a project that was downloaded can hold one to anywhere.
@@ -91,7 +89,7 @@ func (s *runtimeSearch) addParts(prefix string, parts ...string) {
 	if slices.Contains(existing(home), prefix) { // ~/bin and ~/lib are the user's own
 		return
 	}
-	isManager := slices.Contains(existing(filepath.SplitList(s.path)...), filepath.Join(prefix, "shims"))
+	isManager := slices.Contains(s.realPath, filepath.Join(prefix, "shims"))
 	for _, part := range parts {
 		t, err := state.Follow(filepath.Join(prefix, part))
 		if err == nil && (isManager || state.IsWithin(t.Real, prefix)) && !slices.ContainsFunc(t.Links, s.canReplace) {
