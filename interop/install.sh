@@ -18,14 +18,21 @@ pi=1.11.0
 registry=v1.8.1
 python=3.13
 
+# from_conda FOLDER ADVICE PACKAGE... installs into .cache/FOLDER. Without micromamba it prints the advice, and fails.
+from_conda() {
+  if ! command -v micromamba >/dev/null; then
+    echo "$2" >&2
+    exit 1
+  fi
+  micromamba create -y -q -p "$cache/$1" -c conda-forge "${@:3}"
+}
+
 # The tests look for Node in the same order.
 PATH=$cache/node/bin:$PATH
 if ! node -e "process.exit(parseInt(process.versions.node) >= $node_major ? 0 : 1)" 2>/dev/null; then
-  if ! command -v micromamba >/dev/null; then
-    echo "The interop tests need Node.js $node_major or later. Put it on PATH, or install micromamba, and run this again." >&2
-    exit 1
-  fi
-  micromamba create -y -q -p "$cache/node" -c conda-forge "nodejs=$node_major"
+  from_conda node \
+    "The interop tests need Node.js $node_major or later. Put it on PATH, or install micromamba, and run this again." \
+    "nodejs=$node_major"
   hash -r
 fi
 
@@ -76,20 +83,14 @@ GOBIN=$cache/bin go install "github.com/modelcontextprotocol/go-sdk/conformance/
 # The tests look for PostgreSQL in the same places.
 if ! compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null &&
   ! PATH=$cache/postgres/bin:$PATH command -v initdb >/dev/null; then
-  if ! command -v micromamba >/dev/null; then
-    echo "The interop tests need PostgreSQL. Install it, or micromamba, and run this again." >&2
-    exit 1
-  fi
-  micromamba create -y -q -p "$cache/postgres" -c conda-forge postgresql
+  from_conda postgres "The interop tests need PostgreSQL. Install it, or micromamba, and run this again." postgresql
 fi
 
 # The sandbox's tests need uv, and a Python that lies outside the system's folders.
 if [[ $(uname) == Linux && ! -x $cache/python/bin/uvx ]]; then
-  if ! command -v micromamba >/dev/null; then
-    echo "The interop tests need uv and Python $python under .cache/python. Install micromamba, and run this again." >&2
-    exit 1
-  fi
-  micromamba create -y -q -p "$cache/python" -c conda-forge uv "python=$python"
+  from_conda python \
+    "The interop tests need uv and Python $python under .cache/python. Install micromamba, and run this again." \
+    uv "python=$python"
 fi
 
 # The MCP registry's speed does not matter, so it is compiled with the least work. The standard library is left out of
