@@ -98,8 +98,7 @@ func unsearched(scope *instances.CallerScope, only string) (servers []string) {
 		name, source := member.Settings.Name, v.Sources[i]
 		wanted := v.Shows(i) && searched(member.Settings) && (only == "" || only == name)
 		if wanted && (source.Catalog == nil || source.Withdrawn) {
-			cause, _, _ := strings.Cut(member.Status.LastError, "\n") // the rest is its stderr
-			state := fmt.Sprintf("%q is %s: %s", name, member.Status.State, cause)
+			state := fmt.Sprintf("%q is %s: %s", name, member.Status.State, member.Status.Cause())
 			servers = append(servers, strings.TrimSuffix(state, ": "))
 		}
 	}

@@ -52,10 +52,13 @@ func (c *Call) Fingerprint() Fingerprint {
 	return Fingerprint{c.Caller.Owner(), asked.Value().Digest()}
 }
 
+// Identity returns the person whose call it is.
+func (f Fingerprint) Identity() identity.Identity { return f.owner.identity }
+
 // Issue returns the requestState for the next round of c, or nil if too many are open.
 func (ts *Tickets[T]) Issue(c *Call, kept T) wire.Value {
 	state, call := ts.Prefix+rand.Text(), c.Fingerprint()
-	holder := call.owner.identity
+	holder := call.Identity()
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	if len(ts.open) >= maxTickets || ts.held.Of(holder) >= maxTicketsEach {
@@ -92,7 +95,7 @@ func (ts *Tickets[T]) take(state string, call Fingerprint) (kept T, ok bool) {
 	}
 	delete(ts.open, state)
 	t.expiry.Stop()
-	ts.held.Remove(call.owner.identity)
+	ts.held.Remove(call.Identity())
 	return t.kept, true
 }
 

@@ -30,9 +30,8 @@ type approvedRound struct {
 }
 
 type roundKey struct {
-	holder identity.Identity
-	call   call.Fingerprint
-	state  [sha256.Size]byte
+	call  call.Fingerprint
+	state [sha256.Size]byte
 }
 
 // openRounds counts identical calls that wait together, to which a server without state gives the same round.
@@ -49,14 +48,14 @@ func newSuspended() *suspended {
 }
 
 func roundKeyOf(c *call.Call, state wire.Value) roundKey {
-	return roundKey{c.Caller.Identity, c.Fingerprint(), sha256.Sum256([]byte(state.Text()))}
+	return roundKey{c.Fingerprint(), sha256.Sum256([]byte(state.Text()))}
 }
 
 func (s *suspended) add(key roundKey, m memory) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	open, _ := s.others.Get(key)
-	s.others.Add(key.holder, key, openRounds{m, open.count + 1})
+	s.others.Add(key.call.Identity(), key, openRounds{m, open.count + 1})
 }
 
 func (s *suspended) take(key roundKey) (memory, bool) {
@@ -66,7 +65,7 @@ func (s *suspended) take(key roundKey) (memory, bool) {
 	if open.count > 1 {
 		rest := openRounds{open.memory, open.count - 1}
 		rest.trail = history.Trail{} // two calls must not become one in the history
-		s.others.Add(key.holder, key, rest)
+		s.others.Add(key.call.Identity(), key, rest)
 	} else {
 		s.others.Remove(key)
 	}
@@ -81,7 +80,7 @@ func (s *suspended) keepAsker(key roundKey, asker *Target) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if _, open := s.others.Get(key); !open {
-		s.others.Add(key.holder, key, openRounds{memory: kept})
+		s.others.Add(key.call.Identity(), key, openRounds{memory: kept})
 	}
 }
 

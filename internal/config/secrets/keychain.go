@@ -8,9 +8,9 @@ import (
 	"regexp"
 	"slices"
 
-	"patchbay/internal/await"
-
 	"github.com/zalando/go-keyring"
+
+	"patchbay/internal/await"
 )
 
 // service is what patchbay's entries are filed under in the keychain.

@@ -8,9 +8,9 @@ import (
 	"net/url"
 	"strings"
 
-	"patchbay/internal/downstream/ipaddr"
-
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
+
+	"patchbay/internal/downstream/ipaddr"
 )
 
 const (
